@@ -1,0 +1,29 @@
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(TBB REQUIRED)
+find_package(ZLIB REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+
+# The objects are a target of their own so that tests can reach what the library hides.
+add_library(weft_objects OBJECT ${sources})
+set_target_properties(weft_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(weft_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
+# Only fmt's headers: core/fail.cpp compiles the formatter, once.
+target_include_directories(weft_objects SYSTEM PUBLIC
+  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+target_link_libraries(weft_objects PUBLIC
+  hwy::hwy nlohmann_json::nlohmann_json TBB::tbb ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_compile_options(weft_objects PRIVATE
+  -fno-math-errno -fno-trapping-math -fno-semantic-interposition -ftls-model=initial-exec)
+
+add_library(weft SHARED $<TARGET_OBJECTS:weft_objects>)
+add_library(weft::weft ALIAS weft)
+set_target_properties(weft PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+target_compile_features(weft PUBLIC cxx_std_20)
+target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(weft PRIVATE hwy::hwy TBB::tbb ZLIB::ZLIB ${CMAKE_DL_LIBS})
+# Calls inside the library bind directly, instead of through the PLT.
+target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "weft/core/tensor.h"
+
+namespace weft {
+
+/// Makes `tensor`, as seen through every handle to it, hold the elements of `values` instead of its
+/// own. They have its shape, on any device and in any dtype; its `grad()` is converted to match.
+void replace_elements(const Tensor& tensor, const Tensor& values);
+
+}  // namespace weft

@@ -1,0 +1,140 @@
+// The only file that sees oneTBB.
+
+#include "core/parallel.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "core/blocks.h"
+#include "core/thread_state.h"
+#include "weft/core/threads.h"
+
+namespace weft {
+namespace {
+
+/// One loop, cut into pieces. Each thread starts on its own run of them, so that it meets the same
+/// data from one op to the next, and then helps the threads that are late or slow.
+class Job {
+ public:
+  Job(int64_t count, int64_t grain, int threads, RangeBody body)
+      : body_(body),
+        count_(count),
+        pieces_(std::min(count / grain, threads * pieces_per_thread)),
+        shares_(static_cast<size_t>(threads)) {
+    for (int thread = 0; thread < threads; ++thread) {
+      shares_[thread].next.store(pieces_ * thread / threads, std::memory_order_relaxed);
+      shares_[thread].end = pieces_ * (thread + 1) / threads;
+    }
+  }
+
+  void work(int thread) {
+    const ThreadLimit no_nesting(1);
+    for (size_t i = 0; i < shares_.size(); ++i) {
+      Share& share = shares_[(thread + i) % shares_.size()];
+      while (share.next.load(std::memory_order_relaxed) < share.end) {
+        const int64_t piece = share.next.fetch_add(1, std::memory_order_relaxed);
+        if (piece < share.end) run(piece);
+      }
+    }
+  }
+
+  void rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  static constexpr int64_t pieces_per_thread = 8;
+
+  struct alignas(block_alignment) Share {
+    std::atomic<int64_t> next;
+    int64_t end;
+  };
+
+  [[nodiscard]] int64_t start_of(int64_t piece) const {
+    return count_ / pieces_ * piece + count_ % pieces_ * piece / pieces_;
+  }
+
+  void run(int64_t piece) {
+    try {
+      body_(start_of(piece), start_of(piece + 1));
+    } catch (...) {
+      const std::lock_guard lock(error_mutex_);
+      if (!error_ || piece < error_piece_) {
+        error_ = std::current_exception();
+        error_piece_ = piece;
+      }
+    }
+  }
+
+  RangeBody body_;
+  int64_t count_;
+  int64_t pieces_;
+  Vector<Share> shares_;
+  std::mutex error_mutex_;
+  std::exception_ptr error_;
+  int64_t error_piece_ = 0;
+};
+
+/// A calling thread's claim on TBB's workers. Each caller has its own, so none waits for another.
+struct Team {
+  explicit Team(int threads) : size(threads), arena(threads) {
+    // Lift TBB's limit only when it is too low: it binds the host program too.
+    if (threads > tbb::info::default_concurrency()) {
+      allowance.emplace(tbb::global_control::max_allowed_parallelism, threads);
+    }
+  }
+
+  int size;
+  std::optional<tbb::global_control> allowance;
+  tbb::task_arena arena;
+};
+
+tbb::task_arena& arena_of_size(int threads) {
+  struct Slot {
+    std::unique_ptr<Team> team;
+    // Ops in later destructors of this thread run serially.
+    ~Slot() { thread_state.thread_limit = 1; }
+  };
+  static thread_local Slot slot;
+  if (!slot.team || slot.team->size != threads) slot.team = std::make_unique<Team>(threads);
+  return slot.team->arena;
+}
+
+/// TBB's workers do not survive a fork, and a child that waits for them hangs.
+bool forked_after_threading() {
+  static std::atomic<bool> forked = false;
+  [[maybe_unused]] static const int hook = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+  return forked.load(std::memory_order_relaxed);
+}
+
+}  // namespace
+
+void run_on_threads(int64_t count, int64_t grain, RangeBody body) {
+  const int available = get_num_threads();
+  if (available == 1 || forked_after_threading()) {
+    body(0, count);
+    return;
+  }
+
+  const int threads = static_cast<int>(std::min<int64_t>(available, count / grain));
+  Job job(count, grain, threads, body);
+  // Workers take on this thread's rounding and denormal modes for the length of the job.
+  tbb::task_group_context context(tbb::task_group_context::isolated,
+                                  tbb::task_group_context::fp_settings);
+  arena_of_size(available).execute([&] {
+    tbb::parallel_for(
+        0, threads, [&](int thread) { job.work(thread); }, tbb::static_partitioner{}, context);
+  });
+  job.rethrow();
+}
+
+}  // namespace weft

@@ -1,0 +1,88 @@
+#include "core/fail.h"
+#include "core/tensor_impl.h"
+
+namespace weft {
+
+void fail_undefined(std::string_view op) {
+  fail<Error>(
+      "{}: got an undefined tensor; it was never assigned, was moved from, or is the "
+      "grad() of a tensor that backward() has not reached",
+      op);
+}
+
+bool TensorImpl::is_sole_owner() const {
+  if (owners() != 1) return false;
+  if (!base.defined()) return storage->owners() == 1;
+  const TensorImpl& root = impl(base);
+  return root.owners() == 1 && root.storage.get() == storage.get() && storage->owners() == 2;
+}
+
+bool TensorImpl::has_stale_history() const {
+  if (!base.defined() || is_untracked_view) return false;
+  const TensorImpl& root = impl(base);
+  return root.rewrites != rewrites && root.storage.get() == storage.get();
+}
+
+Tensor alias(const TensorImpl& original) {
+  Tensor twin = unplaced_tensor(original, original.device);
+  impl(twin).place(original.storage, original.offset);
+  impl(twin).is_number = original.is_number;
+  return twin;
+}
+
+Tensor::Tensor(const Tensor& other) noexcept : impl_(other.impl_) {
+  if (impl_ != nullptr) impl_->add_owner();
+}
+
+void Tensor::release() noexcept {
+  if (impl_->drop_owner()) delete impl_;
+}
+
+Shape Tensor::shape() const { return impl(*this, "shape").shape; }
+Strides Tensor::strides() const { return impl(*this, "strides").strides; }
+int64_t Tensor::dim() const { return impl(*this, "dim").rank(); }
+int64_t Tensor::numel() const { return impl(*this, "numel").numel(); }
+DType Tensor::dtype() const { return impl(*this, "dtype").dtype; }
+Device Tensor::device() const { return impl(*this, "device").device; }
+Tensor Tensor::detach() const { return alias(impl(*this, "detach")); }
+
+int64_t Tensor::size(int64_t dim) const {
+  const TensorImpl& self = impl(*this, "size");
+  if (self.rank() == 0) fail<IndexError>("size: a 0-d tensor has no dimension {}", dim);
+  return self.shape[wrap_dim("size", dim, self.rank())];
+}
+
+bool Tensor::is_contiguous(MemoryFormat format) const {
+  const TensorImpl& self = impl(*this, "is_contiguous");
+  if (format == MemoryFormat::contiguous) return self.is_contiguous();
+  return self.rank() == 4 && same_order(self, channels_last_layout(self.shape, self.dtype));
+}
+
+bool Tensor::requires_grad() const {
+  const TensorImpl& self = impl(*this, "requires_grad");
+  return self.requires_grad || self.has_stale_history();
+}
+
+void* Tensor::address(DType expected, bool for_writing) const {
+  const TensorImpl& self = impl(*this, "data");
+  if (self.dtype != expected) {
+    fail<DTypeError>("data: the tensor is {}, not {}; convert it with to()", self.dtype, expected);
+  }
+  if (self.device.is_meta()) fail<DeviceError>("data: a meta tensor has no values");
+  if (for_writing) self.storage->note_write();
+  return self.data;
+}
+
+size_t Tensor::span_size() const {
+  const TensorImpl& self = impl(*this, "span");
+  if (!self.device.is_cpu()) {
+    fail<DeviceError>("span: the tensor is on {}; move it with to(Device::cpu())", self.device);
+  }
+  if (!self.is_contiguous()) {
+    fail<ShapeError>("span: shape {} with strides {} is not contiguous; call contiguous() first",
+                     self.shape, self.strides);
+  }
+  return static_cast<size_t>(self.numel());
+}
+
+}  // namespace weft

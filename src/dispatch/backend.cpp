@@ -1,0 +1,74 @@
+#include "dispatch/backend.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <string>
+
+#include "core/fail.h"
+
+namespace weft {
+namespace {
+
+struct Plugin {
+  const Backend* backend = nullptr;
+  std::string why_not;
+};
+
+std::filesystem::path library_folder() {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&backend_for), &library);
+  std::error_code ignored;
+  return std::filesystem::absolute(library.dli_fname, ignored).parent_path();
+}
+
+std::filesystem::path plugin_folder() {
+  const char* const chosen = secure_getenv("WEFT_PLUGIN_DIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : library_folder();
+}
+
+Plugin open_plugin(const std::string& file) {
+  const std::string path = plugin_folder() / file;
+  if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+    return {nullptr, text("this build of Weft has no CUDA plug-in ({} does not exist)", path)};
+  }
+  // Never closed: tensors on its devices may live until the process ends.
+  void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* const entry = library != nullptr ? dlsym(library, "weft_backend") : nullptr;
+  if (entry == nullptr) return {nullptr, dlerror()};  // NOLINT(concurrency-mt-unsafe): not in glibc
+
+  const char* reason = "";
+  const Backend* const backend = reinterpret_cast<BackendEntry*>(entry)(backend_version, &reason);
+  return {backend, reason};
+}
+
+const Plugin& cuda_plugin() {
+  static const Plugin& plugin = *new Plugin(open_plugin("libweft_cuda.so"));
+  return plugin;
+}
+
+}  // namespace
+
+const Backend* backend_for(Device device) {
+  if (device.is_cpu()) return &cpu_backend();
+  if (device.is_meta()) return nullptr;
+
+  const Plugin& cuda = cuda_plugin();
+  if (cuda.backend == nullptr) {
+    fail<DeviceError>("cannot use {}: {}; Device::best() falls back to the CPU", device,
+                      cuda.why_not);
+  }
+  if (const int count = cuda.backend->device_count(); device.index() >= count) {
+    fail<DeviceError>("cannot use {}: the last device is cuda:{}", device, count - 1);
+  }
+  return cuda.backend;
+}
+
+Device Device::best() { return cuda_plugin().backend != nullptr ? cuda() : cpu(); }
+
+void synchronize(Device device) {
+  if (const Backend* backend = backend_for(device)) backend->synchronize(device);
+}
+
+}  // namespace weft

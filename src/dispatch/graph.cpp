@@ -1,0 +1,60 @@
+#include "dispatch/graph.h"
+
+#include <atomic>
+
+#include "core/fail.h"
+#include "core/thread_state.h"
+
+namespace weft {
+namespace {
+
+constinit std::atomic<uint64_t> nodes_made = 0;
+
+constinit thread_local Node* waiting_to_be_destroyed = nullptr;
+constinit thread_local bool destroying = false;
+
+}  // namespace
+
+void Node::take_next_sequence() { sequence = nodes_made.fetch_add(1, std::memory_order_relaxed); }
+
+void Node::destroy() {
+  // Deleting a node releases its inputs, which come back here; they only join the list.
+  next_to_destroy_ = std::exchange(waiting_to_be_destroyed, this);
+  if (destroying) return;
+  destroying = true;
+  while (Node* const node = waiting_to_be_destroyed) {
+    waiting_to_be_destroyed = node->next_to_destroy_;
+    delete node;
+  }
+  destroying = false;
+}
+
+Leaf* leaf_of(const TensorImpl& tensor) {
+  Node* const node = node_of(tensor.history);
+  return node != nullptr && node->is_leaf() ? static_cast<Leaf*>(node) : nullptr;
+}
+
+Edge edge_of(const Tensor& tensor) {
+  if (!tensor.defined()) return {};
+  const TensorImpl& inside = impl(tensor);
+  if (inside.has_stale_history()) impl(inside.base).renew_view(tensor);
+  return inside.requires_grad ? inside.history : Edge{};
+}
+
+Tensor SavedTensor::restore(std::string_view op, const Edge& history) const {
+  const TensorImpl& values = impl(values_);
+  if (values.storage->version() != version_) {
+    fail<AutogradError>(
+        "backward: {} saved a {} tensor of shape {}, which has since been written in place; "
+        "write to a clone(), or run backward before the write",
+        op, values.dtype, values.shape);
+  }
+  if (!thread_state.grad_enabled || !history.target) return values_;
+
+  Tensor tracked = alias(values);
+  impl(tracked).history = history;
+  impl(tracked).requires_grad = true;
+  return tracked;
+}
+
+}  // namespace weft
