@@ -29,3 +29,18 @@ if(WEFT_SANITIZE)
 endif()
 
 add_subdirectory(src)
+
+if(WEFT_BUILD_PROGRAMS)
+  foreach(folder examples bench)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endif()
+
+if(WEFT_BUILD_TESTS)
+  enable_testing()
+  if(EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+    add_subdirectory(tests)
+  endif()
+endif()

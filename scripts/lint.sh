@@ -1,0 +1,77 @@
+#!/usr/bin/env bash
+# lint.sh check|format [FILE or FOLDER ...]: checks or formats what is named, or the whole project.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+mode=$1
+shift
+
+paths=()
+for path; do paths+=("$(realpath -e --relative-to="$root" -- "$path")"); done
+cd "$root"
+
+cpp=() formatted=() tidied=() python=() shell=()
+listing=$(git ls-files --cached --others --exclude-standard -- "${paths[@]}")
+while read -r file; do
+  [[ -f $file ]] || continue
+  case $file in
+    *.cpp | *.h) cpp+=("$file") ;;
+    *.py) python+=("$file") ;;
+    *.sh | run | .ci/run) shell+=("$file") ;;
+  esac
+done <<<"$listing"
+
+for file in "${cpp[@]}"; do
+  # This example is kept letter for letter, as proof that programs written against it still build.
+  [[ $file == examples/lenet5.cpp ]] || formatted+=("$file")
+  # A header is checked through the sources that include it, unless it is named. Nothing here has
+  # libtorch's headers.
+  [[ $file != bench/peers/* && ($file == *.cpp || " ${paths[*]} " == *" $file "*) ]] &&
+    tidied+=("$file")
+done
+
+tools=build/lint/venv/bin
+if ((${#python[@]})) && ! cmp -s scripts/lint-requirements.txt $tools/installed.txt; then
+  python3 -m venv build/lint/venv
+  $tools/python -m pip install --quiet --disable-pip-version-check -r scripts/lint-requirements.txt
+  cp scripts/lint-requirements.txt $tools/installed.txt
+fi
+
+if [[ $mode == format ]]; then
+  ((${#formatted[@]} == 0)) || clang-format-19 -i "${formatted[@]}"
+  if ((${#python[@]})); then
+    $tools/ruff check --quiet --select I --fix "${python[@]}"
+    $tools/ruff format --quiet "${python[@]}"
+  fi
+  exit
+fi
+
+tidy() {
+  cmake --preset lint --log-level=WARNING >/dev/null || return
+  # GCC's own flags mean nothing to Clang, and the count of warnings in system headers is noise.
+  printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build/lint --quiet \
+    --extra-arg=-Wno-{unknown-warning-option,ignored-optimization-argument} \
+    --extra-arg=-Qunused-arguments 2> >(grep -Ev '^[0-9]+ warnings? generated' >&2)
+}
+
+failed=()
+# check NAME COMMAND...: one failure does not hide the others.
+check() {
+  echo "lint: $1"
+  "${@:2}" || failed+=("$1")
+}
+
+((${#formatted[@]} == 0)) || check clang-format clang-format-19 --dry-run --Werror "${formatted[@]}"
+((${#cpp[@]} == 0)) || check floors python3 scripts/check_floors.py "${cpp[@]}"
+((${#shell[@]} == 0)) || check shellcheck shellcheck --external-sources "${shell[@]}"
+if ((${#python[@]})); then
+  check ruff $tools/ruff check --quiet "${python[@]}"
+  check ruff-format $tools/ruff format --quiet --diff "${python[@]}"
+  check mypy $tools/python -m mypy --no-error-summary "${python[@]}"
+fi
+((${#tidied[@]} == 0)) || check clang-tidy tidy "${tidied[@]}"
+
+if ((${#failed[@]})); then
+  echo "lint: FAILED: ${failed[*]}"
+  exit 1
+fi
+echo "lint: clean (${#cpp[@]} C++, ${#python[@]} Python and ${#shell[@]} shell files)"
