@@ -9,25 +9,18 @@ paths=()
 for path; do paths+=("$(realpath -e --relative-to="$root" -- "$path")"); done
 cd "$root"
 
-cpp=() formatted=() tidied=() python=() shell=()
+cpp=() formatted=() python=() shell=()
 listing=$(git ls-files --cached --others --exclude-standard -- "${paths[@]}")
 while read -r file; do
   [[ -f $file ]] || continue
   case $file in
-    *.cpp | *.h) cpp+=("$file") ;;
+    # Kept letter for letter, as proof that programs written against it still build.
+    examples/lenet5.cpp) cpp+=("$file") ;;
+    *.cpp | *.h) cpp+=("$file") formatted+=("$file") ;;
     *.py) python+=("$file") ;;
     *.sh | run | .ci/run) shell+=("$file") ;;
   esac
 done <<<"$listing"
-
-for file in "${cpp[@]}"; do
-  # This example is kept letter for letter, as proof that programs written against it still build.
-  [[ $file == examples/lenet5.cpp ]] || formatted+=("$file")
-  # A header is checked through the sources that include it, unless it is named. Nothing here has
-  # libtorch's headers.
-  [[ $file != bench/peers/* && ($file == *.cpp || " ${paths[*]} " == *" $file "*) ]] &&
-    tidied+=("$file")
-done
 
 tools=build/lint/venv/bin
 if ((${#python[@]})) && ! cmp -s scripts/lint-requirements.txt $tools/installed.txt; then
@@ -45,14 +38,6 @@ if [[ $mode == format ]]; then
   exit
 fi
 
-tidy() {
-  cmake --preset lint --log-level=WARNING >/dev/null || return
-  # GCC's own flags mean nothing to Clang, and the count of warnings in system headers is noise.
-  printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" clang-tidy-19 -p build/lint --quiet \
-    --extra-arg=-Wno-{unknown-warning-option,ignored-optimization-argument} \
-    --extra-arg=-Qunused-arguments 2> >(grep -Ev '^[0-9]+ warnings? generated' >&2)
-}
-
 failed=()
 # check NAME COMMAND...: one failure does not hide the others.
 check() {
@@ -68,7 +53,7 @@ if ((${#python[@]})); then
   check ruff-format $tools/ruff format --quiet --diff "${python[@]}"
   check mypy $tools/python -m mypy --no-error-summary "${python[@]}"
 fi
-((${#tidied[@]} == 0)) || check clang-tidy tidy "${tidied[@]}"
+((${#cpp[@]} == 0)) || check clang-tidy python3 scripts/tidy.py "${cpp[@]}"
 
 if ((${#failed[@]})); then
   echo "lint: FAILED: ${failed[*]}"
