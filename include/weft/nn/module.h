@@ -1,0 +1,79 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "weft/core/named_tensors.h"
+#include "weft/core/tensor.h"
+#include "weft/nn/members.h"
+
+namespace weft::nn {
+
+struct LoadStateDictOptions {
+  detail::ByName _{};
+  bool strict = true;  ///< Whether a missing or an unexpected key is an error.
+};
+
+/// What a `load_state_dict` that is not strict passed over.
+struct IncompatibleKeys {
+  std::vector<std::string> missing_keys;
+  std::vector<std::string> unexpected_keys;
+};
+
+/// The base of anything with parameters. Hold them and other modules as plain members, and name
+/// them in `members()`. Modules move but do not copy: build a twin, and call `load_state_dict`.
+class WEFT_API Module {
+ public:
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  virtual ~Module() = default;
+
+  /// Shows `m` each parameter, buffer and module that this one holds, and does nothing else.
+  virtual void members(Members& m);
+
+  /// Every parameter, at any depth. A tied one comes once, under its first name.
+  [[nodiscard]] std::vector<Tensor> parameters() const;
+  [[nodiscard]] NamedTensors named_parameters() const;
+
+  /// Every parameter and buffer, detached but not copied. A tied one comes under each name.
+  [[nodiscard]] NamedTensors state_dict() const;
+
+  /// Copies `state` into the module's tensors, which keep their dtype and device; one on the meta
+  /// device moves to where its values are. One name is enough for a tied tensor. If the keys or
+  /// shapes do not fit, it throws with a list of them all, and changes nothing.
+  IncompatibleKeys load_state_dict(const NamedTensors& state,
+                                   const LoadStateDictOptions& options = {});
+
+  // These convert in place, so optimisers and ties stay valid. Integer tensors keep their dtype.
+  void to(Device device);
+  void to(DType dtype);
+  void to(Device device, DType dtype);
+
+  /// Drops every parameter's `grad()`.
+  void zero_grad();
+
+  /// Sets `is_training()` here and in every module inside.
+  void train(bool mode = true);
+  void eval() { train(false); }
+  [[nodiscard]] bool is_training() const { return training_; }
+
+ protected:
+  Module() = default;
+  Module(Module&&) = default;
+  Module& operator=(Module&&) = default;
+
+ private:
+  bool training_ = true;
+};
+
+/// A module from one tensor to another.
+class WEFT_API Layer : public Module {
+ public:
+  virtual Tensor forward(Tensor x) = 0;
+
+  /// Calls `forward`, which may write over `x` if nothing else can see it.
+  Tensor operator()(Tensor x) { return forward(std::move(x)); }
+};
+
+}  // namespace weft::nn

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "weft/optim/optimizer.h"
+
+namespace weft::optim {
+
+struct AdamOptions {
+  detail::ByName _{};
+  double lr = 1e-3;
+  std::pair<double, double> betas{0.9, 0.999};
+  double eps = 1e-8;
+  double weight_decay = 0;  ///< Adds this much of the parameter to its gradient.
+};
+
+/// Adam (Kingma and Ba, 2015).
+class WEFT_API Adam : public Optimizer {
+ public:
+  explicit Adam(std::vector<Tensor> parameters, const AdamOptions& options = {});
+
+  void step() override;
+
+ private:
+  friend class AdamW;
+
+  Adam(std::vector<Tensor> parameters, const AdamOptions& options, bool decoupled_decay);
+
+  AdamOptions options_;
+  bool decoupled_decay_;
+  std::vector<detail::ParameterState> states_;
+};
+
+struct AdamWOptions {
+  detail::ByName _{};
+  double lr = 1e-3;
+  std::pair<double, double> betas{0.9, 0.999};
+  double eps = 1e-8;
+  double weight_decay = 1e-2;  ///< Each step shrinks the parameter by `lr` times this.
+};
+
+/// Adam with decoupled weight decay (Loshchilov and Hutter, 2019).
+class WEFT_API AdamW : public Adam {
+ public:
+  explicit AdamW(std::vector<Tensor> parameters, const AdamWOptions& options = {});
+};
+
+}  // namespace weft::optim

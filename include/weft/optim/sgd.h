@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "weft/optim/optimizer.h"
+
+namespace weft::optim {
+
+struct SGDOptions {
+  detail::ByName _{};
+  double lr = 1e-3;
+  double momentum = 0;
+  double dampening = 0;
+  double weight_decay = 0;
+  bool nesterov = false;  ///< Needs momentum, and no dampening.
+};
+
+/// Stochastic gradient descent, with PyTorch's form of momentum.
+class WEFT_API SGD : public Optimizer {
+ public:
+  explicit SGD(std::vector<Tensor> parameters, const SGDOptions& options = {});
+
+  void step() override;
+
+ private:
+  SGDOptions options_;
+  std::vector<detail::ParameterState> states_;
+};
+
+}  // namespace weft::optim
