@@ -1,0 +1,143 @@
+#include "data/idx.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <span>
+
+#include "core/fail.h"
+#include "io/diagnose.h"
+#include "weft/ops/creation.h"
+
+namespace weft::data {
+namespace {
+
+/// The largest set in this format, with eight million digits, takes 6.4 GB.
+constexpr int64_t max_bytes = int64_t{8} << 30;
+constexpr uint8_t unsigned_byte_type = 0x08;
+constexpr int image_rank = 3;
+constexpr int label_rank = 1;
+
+std::string kind_of_rank(int rank) {
+  if (rank == image_rank) return "images";
+  return rank == label_rank ? "labels" : text("an array of {} dimensions", rank);
+}
+
+class IdxReader {
+ public:
+  explicit IdxReader(const std::string& path) : path_(path), file_(gzopen(path.c_str(), "rbe")) {
+    if (file_ == nullptr) refuse(text("cannot be opened: {}", io::last_system_error()));
+    gzbuffer(file_.get(), 1 << 17);
+  }
+
+  Tensor read_array(int rank) {
+    check_magic(rank);
+    const Shape shape = read_shape(rank);
+    const Tensor elements = read_elements(count_elements(shape));
+    // Only a read past the end makes zlib check the stream's checksum.
+    std::array<uint8_t, 1> beyond{};
+    if (read(beyond) != 0) refuse(text("holds more than the {} that its header lists", shape));
+    return elements.view(shape);
+  }
+
+ private:
+  struct Close {
+    void operator()(gzFile file) const { gzclose(file); }
+  };
+
+  [[noreturn]] void refuse(const std::string& cause) const {
+    fail<IoError>("load_mnist: {} {}", path_, cause);
+  }
+
+  /// Fills `bytes`, unless the file ends first. Returns how many it got.
+  size_t read(std::span<uint8_t> bytes) {
+    const size_t count = gzfread(bytes.data(), 1, bytes.size(), file_.get());
+    int status = Z_OK;
+    gzerror(file_.get(), &status);
+    switch (status) {
+      case Z_OK: return count;
+      case Z_BUF_ERROR: refuse("is truncated: its gzip stream ends early; download it again");
+      case Z_DATA_ERROR: refuse("is corrupt: its gzip stream is damaged; download it again");
+      case Z_MEM_ERROR: fail<OutOfMemory>("load_mnist: no memory to decompress {}", path_);
+      default: refuse(text("cannot be read: {}", io::last_system_error()));
+    }
+  }
+
+  void check_magic(int rank) {
+    std::array<uint8_t, io::telltale_bytes> start{};
+    size_t count = read(std::span(start).first(4));
+    if (count == 0) refuse("is empty");
+    if (start[0] != 0 || start[1] != 0 || (count > 2 && start[2] < unsigned_byte_type)) {
+      count += read(std::span(start).subspan(count));
+      const std::string_view kind =
+          io::foreign_kind({reinterpret_cast<const char*>(start.data()), count});
+      refuse(kind.empty() ? "is not an IDX file" : text("is not an IDX file but {}", kind));
+    }
+    if (count < 4) refuse("is truncated: it ends inside its header");
+    if (start[2] != unsigned_byte_type) {
+      refuse(text("has elements of IDX type {:#04x}; only unsigned bytes are read", start[2]));
+    }
+    if (start[3] != rank) {
+      refuse(text("holds {}, not {}", kind_of_rank(start[3]), kind_of_rank(rank)));
+    }
+  }
+
+  Shape read_shape(int rank) {
+    Shape shape;
+    while (shape.size() < rank) {
+      std::array<uint8_t, 4> digits{};
+      if (read(digits) < digits.size()) refuse("is truncated: it ends inside its header");
+      int64_t size = 0;
+      for (const uint8_t digit : digits) size = (size << 8) | digit;
+      shape.push_back(size);
+    }
+    return shape;
+  }
+
+  [[nodiscard]] int64_t count_elements(const Shape& shape) const {
+    int64_t bound = 1;
+    for (const int64_t size : shape) {
+      if (size > max_bytes / bound) {
+        refuse(text("claims a shape of {}, past the limit of {} GiB", shape, max_bytes >> 30));
+      }
+      bound *= std::max<int64_t>(size, 1);
+    }
+    return std::ranges::find(shape, 0) == shape.end() ? bound : 0;
+  }
+
+  /// The buffer grows only as bytes arrive, so a false header cannot make it large.
+  Tensor read_elements(int64_t count) {
+    constexpr int64_t first_size = 1 << 20;
+    constexpr int64_t growth = 8;
+    const TensorOptions bytes_on_cpu{.dtype = uint8, .device = Device::cpu()};
+
+    Tensor elements = empty({0}, bytes_on_cpu);
+    while (elements.numel() < count) {
+      const std::span<const uint8_t> known = elements.span<const uint8_t>();
+      const int64_t size = std::min(count, std::max(first_size, growth * elements.numel()));
+      Tensor larger = empty({size}, bytes_on_cpu);
+      const std::span<uint8_t> room = larger.span<uint8_t>();
+      std::ranges::copy(known, room.begin());
+      const size_t filled = known.size() + read(room.subspan(known.size()));
+      if (filled < room.size()) {
+        refuse(
+            text("is truncated: it holds {} of the {} bytes that its header lists", filled, count));
+      }
+      elements = std::move(larger);
+    }
+    return elements;
+  }
+
+  std::string path_;
+  std::unique_ptr<gzFile_s, Close> file_;
+};
+
+}  // namespace
+
+Tensor read_idx_images(const std::string& path) { return IdxReader(path).read_array(image_rank); }
+
+Tensor read_idx_labels(const std::string& path) { return IdxReader(path).read_array(label_rank); }
+
+}  // namespace weft::data

@@ -1,0 +1,223 @@
+#include "io/safetensors_header.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "core/fail.h"
+
+namespace weft::io {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::string_view metadata_key = "__metadata__";
+/// The format nests three deep. The rest is room for fields that other writers add.
+constexpr int max_depth = 16;
+
+/// In the order of `DType`.
+constexpr std::array<std::string_view, 10> dtype_names{"BOOL", "U8",  "I8",   "I16", "I32",
+                                                       "I64",  "F16", "BF16", "F32", "F64"};
+
+/// Reads the header as a stream of events, so that a wrong one is refused at its first fault and
+/// no tree is built for it.
+class HeaderParser final : public nlohmann::json_sax<Json> {
+ public:
+  explicit HeaderParser(const InputFile& file) : file_(&file) {}
+
+  SafetensorsHeader take_header() { return std::move(header_); }
+
+  bool null() override { return (depth_ == in_header && is_metadata()) || other_value(); }
+  bool boolean(bool /*value*/) override { return other_value(); }
+  bool number_integer(int64_t /*value*/) override { return other_value(); }
+  bool number_float(double /*value*/, const std::string& /*text*/) override {
+    return other_value();
+  }
+  bool binary(binary_t& /*value*/) override { return other_value(); }
+
+  bool number_unsigned(uint64_t value) override {
+    if (depth_ != in_field || !is_list_field() || value > INT64_MAX) return other_value();
+    if (numbers_.size() == max_rank) {
+      refuse_entry(text("has more than {} numbers in its {}", max_rank, field_));
+    }
+    numbers_.push_back(static_cast<int64_t>(value));
+    return true;
+  }
+
+  bool string(std::string& value) override {
+    if (depth_ == in_entry && is_metadata()) {
+      header_.metadata[field_] = value;
+    } else if (depth_ == in_entry && field_ == "dtype") {
+      set_once(dtype_, parse_dtype(value));
+    } else {
+      return other_value();
+    }
+    return true;
+  }
+
+  bool key(std::string& key) override {
+    if (depth_ == in_header) {
+      name_ = key;
+      if (!names_.insert(key).second) refuse_entry("comes twice");
+    } else if (depth_ == in_entry) {
+      field_ = key;
+    }
+    return true;
+  }
+
+  bool start_object(size_t /*size*/) override {
+    if (depth_ >= in_entry) other_value();
+    return descend();
+  }
+
+  bool end_object() override {
+    if (--depth_ == in_header && !is_metadata()) finish_tensor();
+    return true;
+  }
+
+  bool start_array(size_t /*size*/) override {
+    if (depth_ != in_entry || !is_list_field()) other_value();
+    return descend();
+  }
+
+  bool end_array() override {
+    if (--depth_ == in_entry && is_list_field()) {
+      set_once(field_ == "shape" ? shape_ : offsets_, std::exchange(numbers_, {}));
+    }
+    return true;
+  }
+
+  bool parse_error(size_t position, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    file_->refuse(text("is corrupt: its header is not valid JSON at byte {}", position));
+  }
+
+ private:
+  // Values of `depth_`: {"name": {"shape": [2, 3]}} has all three.
+  static constexpr int in_header = 1;
+  static constexpr int in_entry = 2;
+  static constexpr int in_field = 3;
+
+  [[nodiscard]] bool is_metadata() const { return name_ == metadata_key; }
+  [[nodiscard]] bool is_list_field() const {
+    return !is_metadata() && (field_ == "shape" || field_ == "data_offsets");
+  }
+
+  [[noreturn]] void refuse_entry(const std::string& cause) const {
+    file_->refuse(text("has a bad header: {} {}", quoted_name(name_), cause));
+  }
+
+  /// A value that the format does not ask for here. Only a field that we do not know may hold one.
+  bool other_value() {
+    if (depth_ < in_header) file_->refuse("has a bad header: it is not a JSON object");
+    if (depth_ == in_header) refuse_entry("is not a JSON object");
+    if (is_metadata())
+      refuse_entry(text("has a value for {} that is not text", quoted_name(field_)));
+    if (field_ == "dtype") refuse_entry("has a dtype that is not text");
+    if (is_list_field()) {
+      refuse_entry(text("needs a list of whole numbers from 0 to 2^63 - 1 as its {}", field_));
+    }
+    return true;
+  }
+
+  bool descend() {
+    if (++depth_ > max_depth) refuse_entry(text("nests more than {} deep", max_depth));
+    return true;
+  }
+
+  template <class T>
+  void set_once(std::optional<T>& slot, const T& value) {
+    if (slot) refuse_entry(text("gives its {} twice", field_));
+    slot = value;
+  }
+
+  [[nodiscard]] DType parse_dtype(const std::string& name) const {
+    const auto* const found = std::ranges::find(dtype_names, name);
+    if (found == dtype_names.end()) {
+      file_->refuse(text("holds {} in dtype {}, which Weft does not have; convert it first",
+                         quoted_name(name_), quoted_name(name)));
+    }
+    return static_cast<DType>(found - dtype_names.begin());
+  }
+
+  [[nodiscard]] int64_t count_bytes(const Shape& shape, DType dtype) const {
+    // Sizes of zero are left out at first, because the strides must not overflow either.
+    int64_t bytes = element_size(dtype);
+    for (const int64_t size : shape) {
+      if (size > INT64_MAX / bytes) refuse_entry(text("has a shape, {}, that overflows", shape));
+      bytes *= std::max<int64_t>(size, 1);
+    }
+    return std::ranges::find(shape, 0) == shape.end() ? bytes : 0;
+  }
+
+  void finish_tensor() {
+    if (!dtype_) refuse_entry("has no dtype");
+    if (!shape_) refuse_entry("has no shape");
+    if (!offsets_ || offsets_->size() != 2) refuse_entry("needs two data_offsets");
+    const StoredTensor stored{name_, *dtype_, *shape_, (*offsets_)[0], (*offsets_)[1]};
+    const int64_t bytes = count_bytes(stored.shape, stored.dtype);
+    if (stored.end - stored.begin != bytes) {
+      refuse_entry(text("is {} {}, which takes {} bytes, but its data_offsets are {}", stored.dtype,
+                        stored.shape, bytes, *offsets_));
+    }
+    header_.tensors.push_back(stored);
+    dtype_.reset();
+    shape_.reset();
+    offsets_.reset();
+  }
+
+  const InputFile* file_;
+  SafetensorsHeader header_;
+  std::set<std::string> names_;
+  int depth_ = 0;
+
+  // The entry that is being read.
+  std::string name_;
+  std::string field_;
+  Shape numbers_;
+  std::optional<DType> dtype_;
+  std::optional<Shape> shape_;
+  std::optional<Shape> offsets_;
+};
+
+std::string json_string(const std::string& value) {
+  try {
+    return Json(value).dump();
+  } catch (const Json::type_error&) {
+    fail<IoError>("save: {} is not UTF-8, as names and metadata must be", quoted_name(value));
+  }
+}
+
+}  // namespace
+
+SafetensorsHeader parse_header(std::string_view json, const InputFile& file) {
+  HeaderParser parser(file);
+  Json::sax_parse(json, &parser);
+  return parser.take_header();
+}
+
+// Joined by hand, because a JSON object that keeps its order takes quadratic time to fill.
+std::string format_header(const SafetensorsHeader& header) {
+  std::string pairs;
+  for (const auto& [key, value] : header.metadata) {
+    pairs += text("{}{}:{}", pairs.empty() ? "" : ",", json_string(key), json_string(value));
+  }
+  std::string json = text(R"({{"{}":{{{}}})", metadata_key, pairs);
+  for (const auto& [name, dtype, shape, begin, end] : header.tensors) {
+    if (name == metadata_key) fail<IoError>("save: the format reserves the name \"{}\"", name);
+    json += text(R"(,{}:{{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})", json_string(name),
+                 dtype_names[static_cast<size_t>(dtype)], shape, begin, end);
+  }
+  return json + '}';
+}
+
+std::string quoted_name(const std::string& name) {
+  constexpr size_t longest = 200;
+  const Json shown = name.size() > longest ? name.substr(0, longest) + "..." : name;
+  return shown.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace weft::io
