@@ -1,0 +1,18 @@
+# What users get: the library's exported symbols, `cmake --install` and `find_package(weft)`.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+target_link_options(weft PRIVATE LINKER:--version-script=${exports})
+set_target_properties(weft PROPERTIES LINK_DEPENDS ${exports} INSTALL_RPATH_USE_LINK_PATH ON)
+
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
+install(TARGETS weft EXPORT weft INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/weft TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+install(EXPORT weft NAMESPACE weft:: FILE weftTargets.cmake DESTINATION ${package_dir})
+
+# Before 1.0, a new minor version may break the ABI, as the library's SOVERSION says.
+write_basic_package_version_file(weftConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/weftConfig.cmake ${PROJECT_BINARY_DIR}/weftConfigVersion.cmake
+  DESTINATION ${package_dir})

@@ -1,0 +1,13 @@
+cmake_minimum_required(VERSION 3.25)
+project(user LANGUAGES CXX)
+
+find_package(weft 0.1 REQUIRED)
+add_executable(lenet5 ../../../examples/lenet5.cpp)
+target_link_libraries(lenet5 PRIVATE weft::weft)
+
+foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS LINK_LIBRARIES LINK_OPTIONS)
+  get_target_property(value weft::weft INTERFACE_${property})
+  if(value)
+    message(FATAL_ERROR "weft::weft forces ${property} on its users: ${value}")
+  endif()
+endforeach()
