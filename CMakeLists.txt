@@ -32,9 +32,7 @@ add_subdirectory(src)
 include(cmake/package.cmake)
 
 if(WEFT_BUILD_PROGRAMS)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/examples/CMakeLists.txt)
-    add_subdirectory(examples)
-  endif()
+  add_subdirectory(examples)
   add_subdirectory(bench)
 endif()
 

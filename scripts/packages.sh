@@ -7,6 +7,8 @@
     zlib1g-dev libcli11-dev)
   test_packages=(libgtest-dev libgmock-dev)
   data_packages=(dataset-fashion-mnist)
+  bench_packages=(python3 time)
+  emulator_packages=(bochs bochs-term bochsbios vgabios isolinux syslinux-common xorriso cpio)
   lint_packages=(clang-format-19 clang-tidy-19 shellcheck python3-venv git)
 }
 
