@@ -10,9 +10,10 @@ for path; do paths+=("$(realpath -e --relative-to="$root" -- "$path")"); done
 cd "$root"
 
 cpp=() formatted=() python=() shell=()
-listing=$(git ls-files --cached --others --exclude-standard -- "${paths[@]}")
+listing=$(find "${paths[@]:-.}" \( -path ./build -o -name '.?*' ! -name .ci \) -prune \
+  -o -type f -print | sort)
 while read -r file; do
-  [[ -f $file ]] || continue
+  file=${file#./}
   case $file in
     # Kept letter for letter, as proof that programs written against it still build.
     examples/lenet5.cpp) cpp+=("$file") ;;
