@@ -17,6 +17,12 @@ target_link_libraries(weft_objects PUBLIC
   hwy::hwy nlohmann_json::nlohmann_json TBB::tbb ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_compile_options(weft_objects PRIVATE
   -fno-math-errno -fno-trapping-math -fno-semantic-interposition -ftls-model=initial-exec)
+# Kernels move elements as integers of the same size, whatever their dtype.
+target_compile_options(weft_objects PRIVATE -fno-strict-aliasing)
+# -O3 pays in the kernels alone. Elsewhere it only slows the build and swells the library.
+set(outside_kernels ${sources})
+list(FILTER outside_kernels EXCLUDE REGEX /backends/)
+set_source_files_properties(${outside_kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 add_library(weft SHARED $<TARGET_OBJECTS:weft_objects>)
 add_library(weft::weft ALIAS weft)

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include "weft/core/half.h"
+#include "weft/core/scalar.h"
 
 // Casts between element types. They have no branches, so loops over them vectorise, and no
 // undefined cases, so every device and instruction set agrees.
@@ -54,6 +55,9 @@ template <class To, class From>
 [[nodiscard]] constexpr To convert(From value) {
   if constexpr (std::is_same_v<To, From>) {
     return value;
+  } else if constexpr (std::is_same_v<From, Scalar>) {
+    return value.dtype() == float64 ? convert<To>(value.template to<double>())
+                                    : convert<To>(value.template to<int64_t>());
   } else if constexpr (std::is_same_v<From, Float16>) {
     return convert<To>(float16_value(value.bits));
   } else if constexpr (std::is_same_v<From, BFloat16>) {

@@ -20,6 +20,12 @@ enum class Category : uint8_t { boolean, integer, floating };
 }
 [[nodiscard]] constexpr bool is_half(DType dtype) { return dtype == float16 || dtype == bfloat16; }
 
+/// The bits of precision of a floating-point dtype, the hidden one included.
+[[nodiscard]] constexpr int significand_bits(DType dtype) {
+  if (is_half(dtype)) return dtype == float16 ? 11 : 8;
+  return dtype == float32 ? 24 : 53;
+}
+
 /// The dtype of a C++ number of this kind: float32, int64 or bool.
 [[nodiscard]] constexpr DType default_dtype(Category kind) {
   if (kind == Category::boolean) return bool_;

@@ -42,6 +42,11 @@ struct TensorImpl final : Counted, View {
   /// Whether no other tensor, view or graph can see the elements.
   [[nodiscard]] bool is_sole_owner() const;
 
+  /// Whether the storage holds these elements and no more.
+  [[nodiscard]] bool fills_storage() const {
+    return storage->bytes() == static_cast<size_t>(numel() * element_size(dtype));
+  }
+
   /// Whether a tracked write has changed the base since this view got its history.
   [[nodiscard]] bool has_stale_history() const;
 

@@ -43,8 +43,7 @@ bool take_dying_storage(TensorImpl& result, std::span<const Tensor> inputs) {
     const TensorImpl& candidate = impl(input);
     if (candidate.is_sole_owner() && candidate.dtype == result.dtype &&
         candidate.device == result.device && same_order(candidate, result) &&
-        candidate.storage->bytes() ==
-            static_cast<size_t>(result.numel() * element_size(result.dtype))) {
+        candidate.fills_storage()) {
       candidate.storage->stands_in_for_view = false;
       result.place(candidate.storage, 0);
       return true;

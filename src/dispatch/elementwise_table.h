@@ -8,7 +8,8 @@
 // - The domain says which dtypes it takes and gives: see `Domain`.
 // - The formula is written in the arithmetic that each back end supplies (cpu/simd/lanes.h).
 // - There is one derivative per operand, written in ops, from the result `y` and its gradient `g`.
-//   The op saves exactly the tensors that they mention. `constant` marks an operand with none.
+//   Each may use `g` once. The op saves exactly the tensors that they mention. `constant` marks
+//   an operand that has no gradient.
 
 // clang-format off
 #define WEFT_ELEMENTWISE_TABLE(ROW) \
@@ -22,6 +23,7 @@
   ROW(add,           2, any,        a + b,                   g,      g) \
   ROW(add_scaled,    2, any,        fma(b, p, a),            g,      g * p) \
   ROW(sub,           2, numeric,    a - b,                   g,      -g) \
+  ROW(sub_scaled,    2, numeric,    fma(-b, p, a),           g,      -g * p) \
   ROW(mul,           2, any,        a * b,                   g * b,  g * a) \
   ROW(div,           2, real,       a / b,                   g / b,  -g * (a / b / b)) \
   \

@@ -43,8 +43,9 @@ class Backward {
   /// The gradient of an output. Move from it at its last use, so that ops can write into it.
   [[nodiscard]] Tensor& gradient(int output = 0) const { return step_.output_gradients[output]; }
 
+  [[nodiscard]] int input_count() const { return static_cast<int>(step_.wanted.size()); }
   [[nodiscard]] bool needs(int input) const {
-    return static_cast<size_t>(input) < step_.wanted.size() && step_.wanted[input] != 0;
+    return input < input_count() && step_.wanted[input] != 0;
   }
   void give(int input, Tensor gradient) const {
     step_.input_gradients[input] = std::move(gradient);

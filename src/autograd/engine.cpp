@@ -1,0 +1,202 @@
+// The backward pass. It visits nodes from the newest to the oldest, on the calling thread, and
+// keeps its state outside the graph, so the order of every sum is fixed and graphs may be shared.
+
+#include "autograd/engine.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+
+#include "autograd/leaf.h"
+#include "core/fail.h"
+#include "ops/creation.h"
+#include "ops/views.h"
+#include "weft/ops/creation.h"
+#include "weft/ops/elementwise.h"
+#include "weft/ops/reduction.h"
+
+namespace weft {
+namespace {
+
+/// Something for each node, newest first.
+template <class T>
+using BySequence =
+    std::map<uint64_t, T, std::greater<>, PoolAllocator<std::pair<const uint64_t, T>>>;
+
+/// Undoes the broadcasting, promotion and moving that an op did to its input.
+Tensor conformed(Tensor gradient, const Node::Output& input) {
+  if (const Shape& shape = impl(gradient).shape; shape != input.shape) {
+    const int added = shape.size() - input.rank();
+    Dims spread;
+    for (int d = 0; d < shape.size(); ++d) {
+      if (d < added || shape[d] != input.shape[d - added]) spread.push_back(d);
+    }
+    gradient = reshaped(sum(std::move(gradient), spread), input.shape);
+  }
+  const View& view = impl(gradient);
+  if (view.dtype == input.dtype && view.device == input.device) return gradient;
+  return gradient.to(input.device, input.dtype);
+}
+
+/// The nodes that have received a gradient and have not run yet.
+class Frontier {
+ public:
+  struct Entry {
+    Node* node = nullptr;
+    Vector<Tensor> gradients;
+  };
+
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
+
+  void send(const Edge& edge, Tensor gradient) {
+    Node* const node = node_of(edge);
+    gradient = conformed(std::move(gradient), node->outputs[edge.output]);
+    Entry& entry = entries_[node->sequence];
+    if (entry.node == nullptr) entry = {node, Vector<Tensor>(node->outputs.size())};
+    Tensor& total = entry.gradients[edge.output];
+    total = total.defined() ? std::move(total) + std::move(gradient) : std::move(gradient);
+  }
+
+  /// The newest node, to which nothing more can come.
+  Entry pop() { return std::move(entries_.extract(entries_.begin()).mapped()); }
+
+  /// Runs a node, and sends on the gradients of the inputs that are `wanted`.
+  void run(Entry& entry, bool retain_graph, const auto& wanted) {
+    Node& node = *entry.node;
+    wanted_.clear();
+    for (const Edge& edge : node.inputs) wanted_.push_back(edge.target && wanted(edge) ? 1 : 0);
+    if (std::ranges::count(wanted_, 1) == 0) return;
+
+    results_.assign(node.inputs.size(), Tensor());
+    node.backward({entry.gradients, wanted_, results_});
+    // Released first, so that a gradient that passed straight through has a single owner.
+    entry.gradients.clear();
+    if (!retain_graph) node.release_saved();
+    for (size_t i = 0; i < results_.size(); ++i) {
+      if (wanted_[i] != 0 && results_[i].defined()) send(node.inputs[i], std::move(results_[i]));
+    }
+  }
+
+ private:
+  BySequence<Entry> entries_;
+  Vector<uint8_t> wanted_;
+  Vector<Tensor> results_;
+};
+
+/// Which nodes lie on a path from some root to some target.
+class Paths {
+ public:
+  Paths(std::span<const Root> roots, std::span<const Edge> targets) {
+    uint64_t oldest = UINT64_MAX;
+    for (const Edge& target : targets) oldest = std::min(oldest, node_of(target)->sequence);
+    const auto reach = [&](const Edge& edge) {
+      const Node* const node = node_of(edge);
+      if (node != nullptr && node->sequence >= oldest) nodes_[node->sequence].node = node;
+    };
+    for (const Root& root : roots) reach(root.edge);
+    // Inputs are older than their node, so they land ahead of this loop.
+    for (const auto& [sequence, place] : nodes_) std::ranges::for_each(place.node->inputs, reach);
+
+    for (size_t i = 0; i < targets.size(); ++i) {
+      const auto found = nodes_.find(node_of(targets[i])->sequence);
+      if (found != nodes_.end()) found->second.targets.push_back(i);
+    }
+    for (auto older = nodes_.rbegin(); older != nodes_.rend(); ++older) {
+      Place& place = older->second;
+      place.on_path =
+          !place.targets.empty() || std::ranges::any_of(place.node->inputs, [&](const Edge& edge) {
+            return edge.target && includes(edge);
+          });
+    }
+  }
+
+  [[nodiscard]] bool includes(const Edge& edge) const {
+    const auto found = nodes_.find(node_of(edge)->sequence);
+    return found != nodes_.end() && found->second.on_path;
+  }
+
+  /// The positions of the targets that are outputs of `node`.
+  [[nodiscard]] std::span<const size_t> targets_at(const Node& node) const {
+    return nodes_.at(node.sequence).targets;
+  }
+
+ private:
+  struct Place {
+    const Node* node = nullptr;
+    Vector<size_t> targets;
+    bool on_path = false;
+  };
+
+  BySequence<Place> nodes_;
+};
+
+}  // namespace
+
+Root root_of(std::string_view op, const Tensor& output, const Tensor& gradient) {
+  const View& view = impl(output, op);
+  Edge edge = edge_of(output);
+  if (!edge.target) {
+    fail<AutogradError>(
+        "{}: this tensor has no graph; compute it outside NoGrad, from a tensor that has "
+        "requires_grad",
+        op);
+  }
+  if (!gradient.defined()) {
+    if (view.numel() != 1) {
+      fail<AutogradError>("{}: shape {} is not one number; reduce it, or pass its gradient", op,
+                          view.shape);
+    }
+    return {std::move(edge), ones_like(output)};
+  }
+  if (impl(gradient).shape != view.shape) {
+    fail<ShapeError>("{}: the gradient is {}, but the tensor is {}", op, gradient.shape(),
+                     view.shape);
+  }
+  return {std::move(edge), gradient};
+}
+
+void backward_into_leaves(Root root, bool retain_graph) {
+  Frontier frontier;
+  frontier.send(root.edge, std::move(root.gradient));
+  // No `grad` changes until the whole pass has succeeded.
+  Vector<Frontier::Entry> leaves;
+  while (!frontier.empty()) {
+    Frontier::Entry entry = frontier.pop();
+    if (entry.node->is_leaf()) {
+      leaves.push_back(std::move(entry));
+    } else {
+      frontier.run(entry, retain_graph, [](const Edge& /*edge*/) { return true; });
+    }
+  }
+  for (auto& [leaf, gradients] : leaves) {
+    accumulate(static_cast<Leaf&>(*leaf), std::move(gradients[0]));
+  }
+}
+
+Vector<Tensor> backward_to(std::span<const Edge> targets, std::span<Root> roots,
+                           bool retain_graph) {
+  const Paths paths(roots, targets);
+  Frontier frontier;
+  for (Root& root : roots) {
+    if (paths.includes(root.edge)) frontier.send(root.edge, std::move(root.gradient));
+  }
+
+  Vector<Tensor> gradients(targets.size());
+  while (!frontier.empty()) {
+    Frontier::Entry entry = frontier.pop();
+    for (const size_t i : paths.targets_at(*entry.node)) {
+      gradients[i] = entry.gradients[targets[i].output];
+    }
+    frontier.run(entry, retain_graph, [&](const Edge& edge) { return paths.includes(edge); });
+  }
+
+  // A path through an op that is flat in its input carries no tensor, and means zero.
+  for (size_t i = 0; i < targets.size(); ++i) {
+    if (gradients[i].defined() || !paths.includes(targets[i])) continue;
+    const Node::Output& target = node_of(targets[i])->outputs[targets[i].output];
+    gradients[i] = zeros_in(dense_like(target, target.dtype), target.device);
+  }
+  return gradients;
+}
+
+}  // namespace weft

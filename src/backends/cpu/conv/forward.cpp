@@ -1,0 +1,111 @@
+// y [pixels, filters] = patches [pixels, taps] times weights [taps, filters]
+
+#include "backends/cpu/conv/geometry.h"
+#include "backends/cpu/copy.h"
+#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/kernels.h"
+#include "core/arithmetic.h"
+#include "core/parallel.h"
+
+namespace weft::cpu {
+namespace {
+
+/// Enough pixels to fill their last tile well, and few enough that one image makes many tasks.
+constexpr int64_t band_pixels = 192;
+
+template <class T>
+class Convolution {
+ public:
+  Convolution(const ConvGeometry& conv, const T* weight)
+      : conv_(conv),
+        kernel_(Microkernel<T>::active()),
+        width_(kernel_.panel_width(conv.group_filters)),
+        group_panels_(ceil_div(conv.group_filters, width_)),
+        packed_(conv.groups * group_panels_ * panel_size()) {
+    parallel_for(conv.groups * group_panels_, grain_for(panel_size()),
+                 [&](int64_t begin, int64_t end) {
+                   for (int64_t panel = begin; panel < end; ++panel) {
+                     const int64_t first = panel % group_panels_ * width_;
+                     const int64_t filter = panel / group_panels_ * conv.group_filters + first;
+                     kernel_.pack({weight + filter * conv.taps(), 1, conv.taps()}, conv.taps(),
+                                  std::min(width_, conv.group_filters - first), width_,
+                                  &packed_[panel * panel_size()]);
+                   }
+                 });
+  }
+
+  void run(const T* x, const T* bias, T* y) const {
+    const Bands bands(conv_, band_pixels);
+    const int64_t fitting = panel_block_bytes / (panel_size() * static_cast<int64_t>(sizeof(T)));
+    const int64_t block = even_part(group_panels_, std::max<int64_t>(fitting, 1)) * width_;
+
+    // Every band of a height has its patches and its results at the same offsets.
+    const Band largest = bands[0];
+    Vector<int64_t> patches;
+    Vector<int64_t> results;
+    patches.reserve(static_cast<size_t>(conv_.pixels(largest)));
+    results.reserve(patches.capacity());
+    for (const int64_t row : conv_.row_offsets(largest)) {
+      for (int64_t column = 0; column < conv_.out.width; ++column) {
+        results.push_back(std::ssize(patches) * conv_.filters);
+        patches.push_back(row + column * conv_.patch_step());
+      }
+    }
+
+    // A thread keeps one block of filters in L2 while it goes through its bands.
+    const int64_t tasks = ceil_div(conv_.group_filters, block) * bands.count();
+    const int64_t cycles =
+        multiply_add_cycles(conv_.pixels(largest) * conv_.taps() * block * conv_.groups);
+    parallel_for(tasks, grain_for(cycles), [&](int64_t begin, int64_t end) {
+      const PaddedInput<T> input(conv_, x, largest);
+      for (int64_t task = begin; task < end; ++task) {
+        const Band band = bands[task % bands.count()];
+        const int64_t first = task / bands.count() * block;
+        const T* const image = input.of(band);
+        for (int64_t group = 0; group < conv_.groups; ++group) {
+          const int64_t filter = group * conv_.group_filters + first;
+          kernel_.multiply(
+              {image + group * conv_.group_channels, std::span(patches).first(conv_.pixels(band)),
+               conv_.runs, conv_.run_length, 1},
+              panels(group).slice(first, std::min(block, conv_.group_filters - first)),
+              {.data = y + conv_.first_pixel(band) * conv_.filters + filter,
+               .rows = results.data(),
+               .bias = bias != nullptr ? bias + filter : nullptr});
+        }
+      }
+    });
+  }
+
+ private:
+  [[nodiscard]] int64_t panel_size() const { return conv_.taps() * width_; }
+  [[nodiscard]] Panels<T> panels(int64_t group) const {
+    return {&packed_[group * group_panels_ * panel_size()], conv_.group_filters, width_, width_,
+            panel_size()};
+  }
+
+  const ConvGeometry& conv_;
+  Microkernel<T> kernel_;
+  int64_t width_;
+  int64_t group_panels_;
+  Scratch<T> packed_;
+};
+
+}  // namespace
+
+void run(const kernel::Conv2d& op, Views in, Views out) {
+  const ConvGeometry conv(op, in[0].shape, out[0].shape);
+  const StagedInput x(in[0], conv_layout(in[0]));
+  const StagedInput weight(in[1], conv_layout(in[1]));
+  const StagedOutput y(out[0], conv_layout(out[0]));
+  std::optional<StagedInput> bias;
+  if (in.optional(2) != nullptr)
+    bias.emplace(in[2], contiguous_layout(conv.filters, y.view().dtype));
+
+  visit_float_dtype(out[0].dtype, [&]<class T>() {
+    Convolution<T>(conv, weight.data<T>())
+        .run(x.data<T>(), bias ? bias->data<T>() : nullptr, y.data<T>());
+  });
+  y.write_back();
+}
+
+}  // namespace weft::cpu

@@ -1,0 +1,60 @@
+#include "backends/cpu/conv/geometry.h"
+
+#include "core/arithmetic.h"
+
+namespace weft::cpu {
+
+ConvGeometry::ConvGeometry(const kernel::Conv2d& op, const Shape& x, const Shape& y)
+    : window(op.window),
+      batch(x[0]),
+      groups(op.groups),
+      channels(x[1]),
+      filters(y[1]),
+      group_channels(channels / groups),
+      group_filters(filters / groups),
+      in(x[2], x[3]),
+      out(y[2], y[3]) {
+  // A kernel row is one run, unless other groups' channels or skipped pixels interrupt it.
+  const int64_t merged = groups == 1 && window.dilation.width == 1 ? window.size.width : 1;
+  run_length = merged * group_channels;
+  for (int64_t row = 0; row < window.size.height; ++row) {
+    for (int64_t column = 0; column < window.size.width; column += merged) {
+      runs.push_back(row * window.dilation.height * row_size() +
+                     column * window.dilation.width * channels);
+    }
+  }
+}
+
+int64_t ConvGeometry::input_rows(const Band& band) const {
+  if (band.rows == out.height) return in.height + 2 * window.padding.height;
+  return (band.rows - 1) * window.stride.height +
+         (window.size.height - 1) * window.dilation.height + 1;
+}
+
+Vector<int64_t> ConvGeometry::row_offsets(const Band& band) const {
+  Vector<int64_t> offsets;
+  offsets.reserve(static_cast<size_t>(band.images * band.rows));
+  for (int64_t image = 0; image < band.images; ++image) {
+    for (int64_t row = 0; row < band.rows; ++row) {
+      offsets.push_back((image * input_rows(band) + row * window.stride.height) * row_size());
+    }
+  }
+  return offsets;
+}
+
+Bands::Bands(const ConvGeometry& conv, int64_t pixels)
+    : conv_(conv),
+      images_(
+          even_part(conv.batch, std::max<int64_t>(1, pixels / (conv.out.height * conv.out.width)))),
+      rows_(even_part(conv.out.height, std::max<int64_t>(1, pixels / conv.out.width))),
+      count_(ceil_div(conv.batch, images_) * ceil_div(conv.out.height, rows_)) {}
+
+Band Bands::operator[](int64_t index) const {
+  const int64_t per_image = ceil_div(conv_.out.height, rows_);
+  const int64_t image = index / per_image * images_;
+  const int64_t row = index % per_image * rows_;
+  return {image, std::min(images_, conv_.batch - image), row,
+          std::min(rows_, conv_.out.height - row)};
+}
+
+}  // namespace weft::cpu

@@ -1,0 +1,163 @@
+// patches [pixels, taps] += g [pixels, filters] times weights [filters, taps]
+//
+// Each run of a patch is added straight into a padded image. That does the forward pass's work and
+// no more, at any stride, and it fills the vectors even when there are few channels.
+
+#include "backends/cpu/conv/geometry.h"
+#include "backends/cpu/copy.h"
+#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/kernels.h"
+#include "core/arithmetic.h"
+#include "core/parallel.h"
+
+namespace weft::cpu {
+namespace {
+
+/// Small images are grouped up to this many output pixels, to fill the tiles.
+constexpr int64_t task_pixels = 128;
+/// A small batch is cut into strips of rows until there are this many tasks. Neighbouring strips
+/// both compute the patches that they share, so none is made shorter than `least_strip_rows`.
+constexpr int64_t wanted_tasks = 16;
+constexpr int64_t least_strip_rows = 16;
+
+template <class T>
+class InputGradient {
+ public:
+  InputGradient(const ConvGeometry& conv, const T* weight)
+      : conv_(conv),
+        kernel_(Microkernel<T>::active()),
+        width_(kernel_.panel_width(conv.run_length)),
+        run_size_(conv.group_filters * round_up(conv.run_length, width_)),
+        packed_(conv.groups * std::ssize(conv.runs) * run_size_) {
+    const int64_t runs = std::ssize(conv.runs);
+    parallel_for(conv.groups * runs, grain_for(run_size_), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        const T* const from =
+            weight + i / runs * conv.group_filters * conv.taps() + i % runs * conv.run_length;
+        kernel_.pack({from, conv.taps(), 1}, conv.group_filters, conv.run_length, width_,
+                     &packed_[i * run_size_]);
+      }
+    });
+  }
+
+  void run(const T* g, T* dx) const {
+    const int64_t pixels = conv_.out.height * conv_.out.width;
+    const int64_t images = even_part(conv_.batch, std::max<int64_t>(1, task_pixels / pixels));
+    const int64_t cuts = images > 1 ? 1 : ceil_div(wanted_tasks, conv_.batch);
+    const int64_t strip = even_part(
+        conv_.in.height,
+        std::max(least_strip_rows * conv_.window.stride.height, ceil_div(conv_.in.height, cuts)));
+    const int64_t strips = images > 1 ? 1 : ceil_div(conv_.in.height, strip);
+    const int64_t cycles =
+        multiply_add_cycles(images * pixels / strips * conv_.taps() * conv_.filters);
+
+    const int64_t tasks = ceil_div(conv_.batch, images) * strips;
+    parallel_for(tasks, grain_for(cycles), [&](int64_t begin, int64_t end) {
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t image = task / strips * images;
+        const int64_t row = task % strips * strip;
+        const int64_t rows = strips == 1 ? conv_.in.height : std::min(strip, conv_.in.height - row);
+        run_task({image, std::min(images, conv_.batch - image), row, rows}, g, dx);
+      }
+    });
+  }
+
+ private:
+  /// The output rows whose patches touch `owned`, which counts rows of the input.
+  [[nodiscard]] Band band_over(const Band& owned) const {
+    if (owned.rows == conv_.in.height)
+      return {owned.first_image, owned.images, 0, conv_.out.height};
+    const kernel::Window& window = conv_.window;
+    const int64_t top = owned.first_row + window.padding.height;
+    const int64_t reach = (window.size.height - 1) * window.dilation.height;
+    const int64_t first = ceil_div(std::max<int64_t>(top - reach, 0), window.stride.height);
+    const int64_t end =
+        std::min(conv_.out.height, ceil_div(top + owned.rows, window.stride.height));
+    return {owned.first_image, 1, first, end - first};
+  }
+
+  void run_task(const Band& owned, const T* g, T* dx) const {
+    const Band band = band_over(owned);
+    const int64_t padded_rows = band.rows > 0 ? conv_.input_rows(band) : 0;
+    const Scratch<T> padded(band.images * padded_rows * conv_.row_size());
+    if (band.rows > 0) {
+      std::fill_n(padded.data(), conv_.input_size(band), 0);
+      add_patches(band, g + conv_.first_pixel(band) * conv_.filters, padded.data());
+    }
+
+    const kernel::Window& window = conv_.window;
+    const int64_t row_size = conv_.in.width * conv_.channels;
+    const int64_t shift = window.padding.height - band.first_row * window.stride.height;
+    T* to = dx + (owned.first_image * conv_.in.height + owned.first_row) * row_size;
+    for (int64_t image = 0; image < owned.images; ++image) {
+      for (int64_t row = owned.first_row + shift; row < owned.first_row + owned.rows + shift;
+           ++row) {
+        const int64_t at =
+            (image * padded_rows + row) * conv_.row_size() + window.padding.width * conv_.channels;
+        to = row >= 0 && row < padded_rows ? std::copy_n(&padded[at], row_size, to)
+                                           : std::fill_n(to, row_size, 0);
+      }
+    }
+  }
+
+  void add_patches(const Band& band, const T* g, T* padded) const {
+    // Patches that overlap by part of a vector stall on each other's stores, so those are taken
+    // down the image instead of along it.
+    const bool by_columns = conv_.patch_step() % kernel_.lanes != 0;
+    const Vector<int64_t> row_offsets = conv_.row_offsets(band);
+    const int64_t rows = std::ssize(row_offsets);
+    const int64_t columns = conv_.out.width;
+    const Scratch<int64_t> gradients(rows * columns);
+    const Scratch<int64_t> patches(rows * columns);
+    for (int64_t row = 0; row < rows; ++row) {
+      for (int64_t column = 0; column < columns; ++column) {
+        const int64_t i = by_columns ? column * rows + row : row * columns + column;
+        gradients[i] = (row * columns + column) * conv_.filters;
+        patches[i] = row_offsets[row] + column * conv_.patch_step();
+      }
+    }
+
+    static constexpr std::array<int64_t, 1> one_run{};
+    const int64_t panel_size = conv_.group_filters * width_;
+    const int64_t fitting = panel_block_bytes / (panel_size * static_cast<int64_t>(sizeof(T)));
+    const int64_t block = std::max<int64_t>(fitting, 1) * width_;
+    const T* weights = packed_.data();
+    for (int64_t group = 0; group < conv_.groups; ++group) {
+      const Patches<T> a{g + group * conv_.group_filters,
+                         std::span(gradients.data(), rows * columns), one_run, conv_.group_filters,
+                         1};
+      for (const int64_t run : conv_.runs) {
+        const Panels<T> b{weights, conv_.run_length, width_, width_, panel_size};
+        for (int64_t first = 0; first < conv_.run_length; first += block) {
+          kernel_.multiply(a, b.slice(first, std::min(block, conv_.run_length - first)),
+                           {.data = padded + run + group * conv_.group_channels + first,
+                            .rows = patches.data(),
+                            .accumulates = true});
+        }
+        weights += run_size_;
+      }
+    }
+  }
+
+  const ConvGeometry& conv_;
+  Microkernel<T> kernel_;
+  int64_t width_;
+  /// The packed weights of one run of one group.
+  int64_t run_size_;
+  Scratch<T> packed_;
+};
+
+}  // namespace
+
+void run(const kernel::Conv2dInputGradient& op, Views in, Views out) {
+  const ConvGeometry conv(op, out[0].shape, in[0].shape);
+  const StagedInput g(in[0], conv_layout(in[0]));
+  const StagedInput weight(in[1], conv_layout(in[1]));
+  const StagedOutput dx(out[0], conv_layout(out[0]));
+  visit_float_dtype(out[0].dtype, [&]<class T>() {
+    InputGradient<T>(conv, weight.data<T>()).run(g.data<T>(), dx.data<T>());
+  });
+  dx.write_back();
+}
+
+}  // namespace weft::cpu

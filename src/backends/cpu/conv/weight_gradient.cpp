@@ -1,0 +1,139 @@
+// weights [taps, filters] = the transpose of patches [pixels, taps] times g [pixels, filters]
+//
+// The sum over pixels is cut into parts by the shape alone. Each part has its own copy of the
+// result, and the copies are then added in order.
+
+#include "backends/cpu/conv/geometry.h"
+#include "backends/cpu/copy.h"
+#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/kernels.h"
+#include "core/arithmetic.h"
+#include "core/parallel.h"
+
+namespace weft::cpu {
+namespace {
+
+/// Pixels in one chain of multiply-adds, and so the depth of the packed panels of g.
+constexpr int64_t band_pixels = 256;
+constexpr int64_t most_parts = 64;
+/// Elements in all the parts together. Larger weights make enough tasks by their own blocks.
+constexpr int64_t parts_budget = int64_t{1} << 20;
+constexpr int64_t block_taps = 576;
+constexpr int64_t block_filters = 128;
+
+template <class T>
+class WeightGradient {
+ public:
+  WeightGradient(const ConvGeometry& conv, const T* x, const T* g)
+      : conv_(conv),
+        x_(x),
+        g_(g),
+        kernel_(Microkernel<T>::active()),
+        width_(kernel_.panel_width(conv.group_filters)),
+        bands_(conv, band_pixels),
+        bands_per_part_(ceil_div(bands_.count(),
+                                 std::clamp<int64_t>(parts_budget / part_size(), 1, most_parts))),
+        row_offsets_(conv.row_offsets(bands_[0])) {
+    for (const int64_t run : conv.runs) {
+      for (int64_t i = 0; i < conv.run_length; ++i) {
+        result_rows_.push_back(std::ssize(tap_offsets_) * conv.filters);
+        tap_offsets_.push_back(run + i);
+      }
+    }
+  }
+
+  [[nodiscard]] int64_t part_size() const { return conv_.taps() * conv_.filters; }
+  [[nodiscard]] int64_t parts() const { return ceil_div(bands_.count(), bands_per_part_); }
+
+  /// Fills `results` [parts, taps, filters].
+  void run(T* results) const {
+    const int64_t taps = even_part(conv_.taps(), block_taps, 12);
+    const int64_t filters = even_part(conv_.group_filters, round_up(block_filters, width_), width_);
+    const int64_t tap_blocks = ceil_div(conv_.taps(), taps);
+    const int64_t blocks = tap_blocks * ceil_div(conv_.group_filters, filters);
+    const int64_t pixels = conv_.pixels(bands_[0]);
+    const int64_t cycles =
+        multiply_add_cycles(bands_per_part_ * pixels * taps * filters * conv_.groups);
+
+    parallel_for(parts() * blocks, grain_for(cycles), [&](int64_t begin, int64_t end) {
+      const PaddedInput<T> input(conv_, x_, bands_[0]);
+      const Scratch<T> packed(pixels * filters);
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t part = task / blocks;
+        const int64_t tap = task % tap_blocks * taps;
+        const int64_t filter = task % blocks / tap_blocks * filters;
+        const Block block{tap, std::min(taps, conv_.taps() - tap), filter,
+                          std::min(filters, conv_.group_filters - filter)};
+        const int64_t first = part * bands_per_part_;
+        for (int64_t i = first; i < std::min(first + bands_per_part_, bands_.count()); ++i) {
+          add_band(bands_[i], input, block, packed.data(), results + part * part_size(), i > first);
+        }
+      }
+    });
+  }
+
+ private:
+  /// A task's share of each group's result.
+  struct Block {
+    int64_t first_tap;
+    int64_t taps;
+    int64_t first_filter;
+    int64_t filters;
+  };
+
+  void add_band(const Band& band, const PaddedInput<T>& input, const Block& block, T* packed,
+                T* result, bool accumulates) const {
+    const T* const image = input.of(band);
+    const T* const g = g_ + conv_.first_pixel(band) * conv_.filters;
+    for (int64_t group = 0; group < conv_.groups; ++group) {
+      const int64_t filter = group * conv_.group_filters + block.first_filter;
+      kernel_.multiply({image + group * conv_.group_channels,
+                        std::span(tap_offsets_).subspan(block.first_tap, block.taps),
+                        std::span(row_offsets_).first(band.images * band.rows), conv_.out.width,
+                        conv_.patch_step()},
+                       kernel_.pack({g + filter, conv_.filters, 1}, conv_.pixels(band),
+                                    block.filters, width_, packed),
+                       {.data = result + filter,
+                        .rows = &result_rows_[block.first_tap],
+                        .accumulates = accumulates});
+    }
+  }
+
+  const ConvGeometry& conv_;
+  const T* x_;
+  const T* g_;
+  Microkernel<T> kernel_;
+  int64_t width_;
+  Bands bands_;
+  int64_t bands_per_part_;
+  Vector<int64_t> row_offsets_;
+  Vector<int64_t> tap_offsets_;
+  Vector<int64_t> result_rows_;
+};
+
+}  // namespace
+
+void run(const kernel::Conv2dWeightGradient& op, Views in, Views out) {
+  if (in[0].numel() == 0) {
+    fill(out[0], 0);
+    return;
+  }
+  const ConvGeometry conv(op, in[1].shape, in[0].shape);
+  const StagedInput g(in[0], conv_layout(in[0]));
+  const StagedInput x(in[1], conv_layout(in[1]));
+  const StagedOutput gradient(out[0], contiguous_layout(out[0].shape, out[0].dtype));
+  visit_float_dtype(out[0].dtype, [&]<class T>() {
+    const WeightGradient<T> sums(conv, x.data<T>(), g.data<T>());
+    const Scratch<T> parts(sums.parts() * sums.part_size());
+    sums.run(parts.data());
+
+    // [part, filter, channel, row, column], stored with the filters innermost.
+    const View each = view_of(parts.data(), ordered_layout(inserted(out[0].shape, 0, sums.parts()),
+                                                           {0, 3, 4, 2, 1}, dtype_of<T>));
+    const std::array views{&each, &gradient.view()};
+    run(kernel::Reduce{kernel::Reduction::sum, 1}, Views({&views[0], 1}), Views({&views[1], 1}));
+  });
+  gradient.write_back();
+}
+
+}  // namespace weft::cpu

@@ -1,0 +1,36 @@
+#include "backends/cpu/copy.h"
+
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/tiling.h"
+#include "core/convert.h"
+#include "core/dtype.h"
+#include "core/parallel.h"
+
+namespace weft::cpu {
+
+void copy(const View& from, const View& to) {
+  if (to.numel() == 0) return;
+  const std::array views{&to, &from};
+  const Tiling tiling(views);
+  parallel_for(tiling.count(), tile_grain, [&](int64_t first, int64_t last) {
+    for (int64_t index = first; index < last; ++index) {
+      const Tile tile = tiling[index];
+      copy_block(tile.blocks[1], tile.blocks[0], tile.rows, tile.columns);
+    }
+  });
+}
+
+void fill(const View& view, Scalar value) {
+  visit_dtype(view.dtype, [&]<class T>() {
+    T element = convert<T>(value);
+    copy(view_of(&element, {{}, {}, view.dtype}), view);
+  });
+}
+
+void run(const kernel::Copy& /*op*/, Views in, Views out) { copy(in[0], out[0]); }
+
+void run(const kernel::Transfer& /*op*/, Views in, Views out) { copy(in[0], out[0]); }
+
+void run(const kernel::Fill& op, Views /*in*/, Views out) { fill(out[0], op.value); }
+
+}  // namespace weft::cpu

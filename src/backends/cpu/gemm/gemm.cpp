@@ -1,0 +1,185 @@
+// Blocking for the caches. A task owns a block of C and packs its own panels of B, so threads never
+// wait for each other. Only the cuts along the depth affect the result, and those follow the shape.
+
+#include "backends/cpu/gemm/gemm.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/arithmetic.h"
+#include "core/blocks.h"
+#include "core/parallel.h"
+#include "weft/core/threads.h"
+
+namespace weft::cpu {
+namespace {
+
+/// Bytes of one row of A in a pass. A tile's 6 to 12 rows then take at most a third of L1.
+constexpr int64_t depth_bytes = 1024;
+/// Rows per call of the microkernel: a multiple of every tile height and of a cache line.
+constexpr int64_t strip_rows = 96;
+/// With this few rows, each element of B is used too little to be worth packing.
+constexpr int64_t few_rows = 4;
+constexpr int64_t l1_bytes = int64_t{32} * 1024;
+
+struct Range {
+  int64_t first;
+  int64_t count;
+};
+
+template <class T>
+class BlockedGemm {
+ public:
+  explicit BlockedGemm(const Gemm<T>& problem)
+      : p_(problem),
+        kernel_(Microkernel<T>::active()),
+        width_(kernel_.panel_width(p_.columns)),
+        depth_step_(even_part(p_.depth, depth_bytes / size)) {
+    const int64_t widest =
+        std::max(width_, panel_block_bytes / size / depth_step_ / width_ * width_);
+    const int64_t worthwhile = cycles() / grain_for(1);
+    const int64_t threads = std::clamp<int64_t>(worthwhile, 1, get_num_threads());
+
+    // Cutting columns is free, but every cut of the rows packs B once more. So cut rows only when
+    // they are much the longer side, or when the columns have run out.
+    const int64_t panels = ceil_div(p_.columns, width_);
+    int64_t column_cuts = ceil_div(p_.columns, widest);
+    int64_t row_cuts = 1;
+    while (row_cuts * column_cuts % threads != 0 && row_cuts * column_cuts < 8 * threads) {
+      const bool tall = p_.rows / row_cuts > 2 * p_.columns / column_cuts;
+      ++(tall || panels / (column_cuts + 1) < 2 ? row_cuts : column_cuts);
+    }
+    block_rows_ = ceil_div(p_.rows, row_cuts);
+    block_columns_ = ceil_div(panels, column_cuts) * width_;
+  }
+
+  void run() const {
+    const int64_t row_blocks = ceil_div(p_.rows, block_rows_);
+    const int64_t blocks = row_blocks * ceil_div(p_.columns, block_columns_);
+    const int64_t column_blocks = blocks / row_blocks;
+    parallel_for(blocks, grain_for(cycles() / blocks), [&](int64_t begin, int64_t end) {
+      for (int64_t block = begin; block < end; ++block) {
+        const int64_t row = block / column_blocks * block_rows_;
+        const int64_t column = block % column_blocks * block_columns_;
+        run_block({row, std::min(block_rows_, p_.rows - row)},
+                  {column, std::min(block_columns_, p_.columns - column)});
+      }
+    });
+  }
+
+ private:
+  static constexpr int64_t size = sizeof(T);
+
+  /// A product of few rows is bound by reading B.
+  [[nodiscard]] int64_t cycles() const {
+    return multiply_add_cycles(std::max(p_.rows, few_rows) * p_.columns * p_.depth);
+  }
+
+  [[nodiscard]] bool reads_b_in_place(int64_t columns) const {
+    return p_.b.column_step == 1 && p_.b.row_step > 0 && columns % kernel_.lanes == 0 &&
+           (p_.rows <= few_rows || depth_step_ * p_.b.row_step * size <= l1_bytes);
+  }
+
+  /// A column of a transposed A touches one cache line per step, and when the lines are far apart
+  /// they compete for a few sets of L1.
+  [[nodiscard]] bool packs_a() const {
+    return p_.a.column_step * size >= 512 && p_.a.row_step == 1 && p_.columns > 2 * width_;
+  }
+
+  void run_block(Range rows, Range columns) const {
+    const bool in_place = reads_b_in_place(columns.count);
+    const Scratch<T> packed_b(in_place ? 0 : depth_step_ * block_columns_);
+    const Scratch<T> packed_a(packs_a() ? depth_step_ * packed_a_width : 0);
+
+    for (int64_t k = 0; k < p_.depth; k += depth_step_) {
+      const int64_t depth = std::min(depth_step_, p_.depth - k);
+      const Matrix<T> b = p_.b.from(k, columns.first);
+      const Panels<T> panels = in_place
+                                   ? Panels<T>{b.data, columns.count, width_, b.row_step, width_}
+                                   : kernel_.pack(b, depth, columns.count, width_, packed_b.data());
+      const int64_t strip = even_part(rows.count, strip_rows, 12);
+      for (int64_t row = rows.first; row < rows.first + rows.count; row += strip) {
+        const int64_t count = std::min(strip, rows.first + rows.count - row);
+        Matrix<T> a = p_.a.from(row, k);
+        if (packs_a()) {
+          kernel_.pack(a.transposed(), depth, count, packed_a_width, packed_a.data());
+          a = {packed_a.data(), 1, packed_a_width};
+        }
+        run_strip(a, {row, count}, depth, panels, columns.first, k == 0);
+      }
+    }
+  }
+
+  void run_strip(Matrix<T> a, Range rows, int64_t depth, const Panels<T>& b, int64_t column,
+                 bool first_pass) const {
+    std::array<int64_t, strip_rows> a_rows;
+    std::array<int64_t, strip_rows> c_rows;
+    for (int64_t i = 0; i < rows.count; ++i) {
+      a_rows[i] = i * a.row_step;
+      c_rows[i] = i * p_.columns;
+    }
+    static constexpr std::array<int64_t, 1> one_run{};
+    kernel_.multiply({a.data, std::span(a_rows).first(rows.count), one_run, depth, a.column_step},
+                     b,
+                     {.data = p_.c + rows.first * p_.columns + column,
+                      .rows = c_rows.data(),
+                      .accumulates = p_.accumulates || !first_pass,
+                      .alpha = p_.alpha,
+                      .bias = first_pass && p_.bias != nullptr ? p_.bias + column : nullptr});
+  }
+
+  /// An odd number of cache lines, so that a column of the packed strip visits every set of L1.
+  static constexpr int64_t packed_a_width = strip_rows + 64 / size;
+
+  const Gemm<T>& p_;
+  Microkernel<T> kernel_;
+  int64_t width_;
+  int64_t depth_step_;
+  int64_t block_rows_;
+  int64_t block_columns_;
+};
+
+/// A few rows times the transpose of a row-major matrix, which is read once and where it lies.
+template <class T>
+void multiply_by_dots(const Gemm<T>& p) {
+  constexpr int64_t band = 8;
+  const auto dots = Microkernel<T>::active().dots;
+  const int64_t cycles = p.rows * band * p.depth / 4;
+  parallel_for(ceil_div(p.columns, band), grain_for(cycles), [&](int64_t begin, int64_t end) {
+    std::array<T, band> sums;
+    for (int64_t first = begin * band; first < end * band; first += band) {
+      const int64_t count = std::min(band, p.columns - first);
+      for (int64_t row = 0; row < p.rows; ++row) {
+        dots(p.a.from(row, 0).data, p.b.from(0, first).transposed(), count, p.depth, sums.data());
+        T* const c = p.c + row * p.columns + first;
+        for (int64_t j = 0; j < count; ++j) {
+          const T start = p.accumulates ? c[j] : (p.bias != nullptr ? p.bias[first + j] : 0);
+          c[j] = start + p.alpha * sums[j];
+        }
+      }
+    }
+  });
+}
+
+}  // namespace
+
+template <class T>
+void gemm(const Gemm<T>& problem) {
+  Gemm<T> p = problem;
+  // One column is the same memory as one row, and the kernels' vectors run along rows.
+  if (p.columns == 1 && p.rows > 1 && p.bias == nullptr) {
+    p.a = problem.b.transposed();
+    p.b = problem.a.transposed();
+    std::swap(p.rows, p.columns);
+  }
+  if (p.rows <= few_rows && p.a.column_step == 1 && p.b.row_step == 1) {
+    multiply_by_dots(p);
+  } else {
+    BlockedGemm<T>(p).run();
+  }
+}
+
+template void gemm(const Gemm<float>&);
+template void gemm(const Gemm<double>&);
+
+}  // namespace weft::cpu

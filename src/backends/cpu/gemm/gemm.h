@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include "backends/cpu/gemm/microkernel.h"
+
+namespace weft::cpu {
+
+/// `c = a b + bias`, or `c += alpha * a b`. No size is 0.
+template <class T>
+struct Gemm {
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  Matrix<T> a;
+  Matrix<T> b;
+  /// Contiguous.
+  T* c;
+  bool accumulates = false;
+  T alpha = 1;
+  /// One value per column, or null.
+  const T* bias = nullptr;
+};
+
+template <class T>
+void gemm(const Gemm<T>& problem);
+
+/// Bytes of packed panels to sweep at a time: half of the smallest L2 cache in current cores, which
+/// leaves the rest for the rows of A and C that pass through.
+inline constexpr int64_t panel_block_bytes = int64_t{256} * 1024;
+
+/// About how many cycles this many multiply-adds take.
+[[nodiscard]] constexpr int64_t multiply_add_cycles(int64_t count) { return count / 16; }
+
+}  // namespace weft::cpu

@@ -1,0 +1,108 @@
+// The matmul kernel, as calls to `gemm`: batches, broadcasting, the addend and the half types.
+
+#include <algorithm>
+
+#include "backends/cpu/copy.h"
+#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/kernels.h"
+#include "core/dtype.h"
+#include "core/parallel.h"
+#include "weft/core/threads.h"
+
+namespace weft::cpu {
+namespace {
+
+/// One factor, in its compute dtype, as a batch of matrices.
+template <class T>
+class Factor {
+ public:
+  Factor(const View& view, bool transposed, const Shape& result)
+      : staged_(view, view.dtype == dtype_of<T> ? Layout(view) : dense_like(view, dtype_of<T>)),
+        transposed_(transposed) {
+    const int batch_rank = view.rank() - 2;
+    const Layout& layout = staged_.view();
+    batch_ = sublist(result, 0, result.size() - 2);
+    batch_strides_ = broadcast_strides(
+        {sublist(layout.shape, 0, batch_rank), sublist(layout.strides, 0, batch_rank)}, batch_);
+  }
+
+  [[nodiscard]] Matrix<T> operator[](int64_t index) const {
+    const Strides& strides = staged_.view().strides;
+    Matrix<T> matrix{staged_.data<T>(), strides[strides.size() - 2], strides.back()};
+    for (int d = batch_.size() - 1; index > 0; index /= batch_[d--]) {
+      matrix.data += index % batch_[d] * batch_strides_[d];
+    }
+    return transposed_ ? matrix.transposed() : matrix;
+  }
+
+  /// Whether each matrix starts `step` elements after the one before.
+  [[nodiscard]] bool advances_by(int64_t step) const {
+    for (int d = batch_.size() - 1; d >= 0; step *= batch_[d--]) {
+      if (batch_[d] > 1 && batch_strides_[d] != step) return false;
+    }
+    return true;
+  }
+
+ private:
+  StagedInput staged_;
+  bool transposed_;
+  Shape batch_;
+  Strides batch_strides_;
+};
+
+/// Whether the kernels can take `c` as it is: one contiguous row for all rows of the product.
+bool is_bias(const View& c, const View& y) {
+  return c.dtype == y.dtype && c.rank() == 1 && c.shape[0] == y.shape.back() && c.shape[0] > 1 &&
+         c.is_contiguous();
+}
+
+template <class T>
+void multiply(const kernel::Matmul& op, Views in, const View& y) {
+  const int64_t rows = y.shape[y.rank() - 2];
+  const int64_t columns = y.shape.back();
+  const int64_t depth = in[0].shape[in[0].rank() - (op.transpose_a ? 2 : 1)];
+  const View* const c = op.beta == 0 ? nullptr : in.optional(2);
+  const bool has_product = depth > 0 && op.alpha != 0;
+  const bool in_one_pass =
+      has_product && op.alpha == 1 && (c == nullptr || (op.beta == 1 && is_bias(*c, y)));
+
+  if (!in_one_pass) {
+    c == nullptr ? fill(y, 0) : copy(*c, y);
+    if (c != nullptr && op.beta != 1) {
+      for (T& value : std::span(y.as<T>(), y.numel())) value *= static_cast<T>(op.beta);
+    }
+  }
+  if (!has_product) return;
+
+  const Factor<T> a(in[0], op.transpose_a, y.shape);
+  const Factor<T> b(in[1], op.transpose_b, y.shape);
+  // Matrices that lie end to end and share B are one tall matrix.
+  const int64_t batch = y.numel() / (rows * columns);
+  const int64_t stacked = b.advances_by(0) && a.advances_by(rows * a[0].row_step) ? batch : 1;
+  const auto multiply_range = [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      gemm<T>({stacked * rows, columns, depth, a[i], b[i], y.as<T>() + i * rows * columns,
+               !in_one_pass, static_cast<T>(op.alpha),
+               in_one_pass && c != nullptr ? c->as<T>() : nullptr});
+    }
+  };
+
+  // Threads share out whole products, unless those are too few and large to share evenly.
+  const int64_t products = batch / stacked;
+  const int64_t cycles = multiply_add_cycles(rows * columns * depth) + 256;
+  if (products < 4 * int64_t{get_num_threads()} && cycles > 16 * grain_for(1)) {
+    multiply_range(0, products);
+  } else {
+    parallel_for(products, grain_for(cycles), multiply_range);
+  }
+}
+
+}  // namespace
+
+void run(const kernel::Matmul& op, Views in, Views out) {
+  const StagedOutput y(out[0], {out[0].shape, out[0].strides, compute_dtype(out[0].dtype)});
+  visit_float_dtype(out[0].dtype, [&]<class T>() { multiply<T>(op, in, y.view()); });
+  y.write_back();
+}
+
+}  // namespace weft::cpu

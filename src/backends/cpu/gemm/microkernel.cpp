@@ -1,0 +1,242 @@
+#include "backends/cpu/gemm/microkernel.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "backends/cpu/simd/isa.h"
+#include "core/arithmetic.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/gemm/microkernel.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/transpose.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+// A tile's sums stay in registers, beside one row of the panel and one broadcast element of A.
+constexpr bool has_32_registers = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON;
+constexpr int sum_registers = has_32_registers ? 24 : 12;
+constexpr int most_vectors = has_32_registers ? 4 : 3;
+/// The width that loads least per multiply-add and still leaves a register spare.
+constexpr int best_vectors = has_32_registers ? 4 : 2;
+/// Each row needs a pointer, and x86 has 15 registers for those and the loop.
+constexpr int most_rows = 12;
+
+/// The heights that a tile of this width is compiled in. Fewer rows repeat the last one.
+constexpr std::array<int, 4> tile_heights(int vectors) {
+  const int tallest = std::min(most_rows, sum_registers / vectors);
+  return {1, tallest / 2, tallest * 3 / 4, tallest};
+}
+
+/// One tile: `rows` rows from `first_row`, and `columns` columns from `first_column`.
+struct TilePlace {
+  int64_t first_row;
+  int64_t rows;
+  int64_t first_column;
+  int64_t columns;
+};
+
+template <class T, int Rows, int Vectors>
+HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T>& c,
+                           TilePlace place) {
+  using V = Lanes<T>;
+  T* const origin = c.data + place.first_column;
+  const int64_t* const offsets = c.rows + place.first_row;
+  const auto for_each_sum = [&](int64_t last_width, const auto& write) {
+#pragma GCC unroll 12
+    for (int i = 0; i < Rows; ++i) {
+      if (i == place.rows) break;
+      T* const row = origin + offsets[i];
+#pragma GCC unroll 4
+      for (int j = 0; j < Vectors; ++j) {
+        write(sums[i][j], row + j * V::count, j + 1 < Vectors ? V::count : last_width);
+      }
+    }
+  };
+
+  const int64_t last_width = place.columns - (Vectors - 1) * V::count;
+  if (c.accumulates) {
+    for_each_sum(last_width, [alpha = V(c.alpha)](V sum, T* to, int64_t n) {
+      fma(sum, alpha, V::load(to, n)).store(to, n);
+    });
+  } else {
+    for_each_sum(last_width, [](V sum, T* to, int64_t n) { sum.store(to, n); });
+  }
+}
+
+template <class T, int Rows, int Vectors>
+HWY_FLATTEN void multiply_tile(const Patches<T>& a, const T* b, int64_t b_step, const Target<T>& c,
+                               const TilePlace& place) {
+  using V = Lanes<T>;
+  V sums[Rows][Vectors];
+#pragma GCC unroll 4
+  for (int j = 0; j < Vectors; ++j) {
+    const V start = c.bias == nullptr ? V(0)
+                                      : V::load(c.bias + place.first_column + j * V::count,
+                                                std::min(V::count, place.columns - j * V::count));
+#pragma GCC unroll 12
+    for (int i = 0; i < Rows; ++i) sums[i][j] = start;
+  }
+
+  const T* rows[Rows];
+#pragma GCC unroll 12
+  for (int i = 0; i < Rows; ++i) {
+    rows[i] = a.data + a.rows[place.first_row + std::min<int64_t>(i, place.rows - 1)];
+  }
+
+  const int64_t a_step = a.step;
+  const int64_t run_span = a.run_length * b_step;
+  for (int64_t k : a.runs) {
+    for (const T* const end = b + run_span; b != end; b += b_step, k += a_step) {
+      V row_of_b[Vectors];
+#pragma GCC unroll 4
+      for (int j = 0; j < Vectors; ++j) row_of_b[j] = V::load(b + j * V::count);
+#pragma GCC unroll 12
+      for (int i = 0; i < Rows; ++i) {
+        const V factor = rows[i][k];
+#pragma GCC unroll 4
+        for (int j = 0; j < Vectors; ++j) sums[i][j] = fma(factor, row_of_b[j], sums[i][j]);
+      }
+    }
+  }
+  write_tile<T, Rows, Vectors>(sums, c, place);
+}
+
+template <class T>
+using TileFunction = void (*)(const Patches<T>&, const T*, int64_t, const Target<T>&,
+                              const TilePlace&);
+
+/// For each row count, the shortest tile of this width that holds it.
+template <class T, int Vectors>
+constexpr auto tiles_of_width() {
+  constexpr std::array<int, 4> heights = tile_heights(Vectors);
+  constexpr std::array<TileFunction<T>, 4> compiled = {
+      multiply_tile<T, heights[0], Vectors>, multiply_tile<T, heights[1], Vectors>,
+      multiply_tile<T, heights[2], Vectors>, multiply_tile<T, heights[3], Vectors>};
+  std::array<TileFunction<T>, most_rows + 1> tiles{};
+  for (int rows = 1; rows <= heights.back(); ++rows) {
+    tiles[rows] = compiled[std::ranges::lower_bound(heights, rows) - heights.begin()];
+  }
+  return tiles;
+}
+
+template <class T, size_t... Index>
+constexpr auto all_tiles(std::index_sequence<Index...> /*widths*/) {
+  return std::array{tiles_of_width<T, Index + 1>()...};
+}
+
+template <class T>
+void multiply(const Patches<T>& a, const Panels<T>& b, const Target<T>& c) {
+  static constexpr auto tiles = all_tiles<T>(std::make_index_sequence<most_vectors>());
+  constexpr int64_t lanes = Lanes<T>::count;
+  const auto heights =
+      tile_heights(static_cast<int>(ceil_div(std::min(b.width, b.columns), lanes)));
+  const int64_t tallest = heights.back();
+
+  // A tile's rows of A stay in L1 while the panels stream past from L2.
+  for (int64_t row = 0; row < std::ssize(a.rows);) {
+    const int64_t left = std::ssize(a.rows) - row;
+    // The last few tiles share the rows evenly: one with too few waits on its own sums.
+    const int64_t rows =
+        left >= 3 * tallest
+            ? tallest
+            : std::min<int64_t>(left, *std::ranges::lower_bound(heights, even_part(left, tallest)));
+    const T* panel = b.data;
+    for (int64_t column = 0; column < b.columns; column += b.width, panel += b.panel_step) {
+      const int64_t columns = std::min(b.width, b.columns - column);
+      tiles[(columns - 1) / lanes][rows](a, panel, b.row_step, c, {row, rows, column, columns});
+    }
+    row += rows;
+  }
+}
+
+template <class T>
+int64_t panel_width(int64_t columns) {
+  const int64_t vectors = ceil_div(columns, Lanes<T>::count);
+  if (vectors <= most_vectors) return vectors * Lanes<T>::count;
+  // A lone vector at the end would run at half speed, so share the columns out instead.
+  const bool leaves_one = vectors % best_vectors == 1 && vectors % 3 != 1 && vectors < 16;
+  return (leaves_one ? 3 : best_vectors) * Lanes<T>::count;
+}
+
+template <class T>
+HWY_FLATTEN void pack_rows(Matrix<T> b, int64_t depth, int64_t columns, int64_t width, T* space) {
+  for (int64_t k = 0; k < depth; ++k) {
+    T* to = space + k * width;
+    for (int64_t first = 0; first < columns; first += width, to += depth * width) {
+      const T* const from = b.from(k, first).data;
+      for_each_vector<T>(std::min(width, columns - first),
+                         [=](int64_t i, int64_t n) { Lanes<T>::load(from + i, n).store(to + i); });
+    }
+  }
+}
+
+template <class T>
+Panels<T> pack(Matrix<T> b, int64_t depth, int64_t columns, int64_t width, T* space) {
+  const Panels<T> panels{space, columns, width, width, depth * width};
+  if (b.column_step == 1) {
+    pack_rows(b, depth, columns, width, space);
+    return panels;
+  }
+  for (int64_t first = 0; first < columns; first += width, space += depth * width) {
+    const int64_t count = std::min(width, columns - first);
+    // Spare lanes are never stored, but stale bytes there could be slow subnormals.
+    if (count % Lanes<T>::count != 0) std::fill_n(space, depth * width, 0);
+    if (b.row_step == 1) {
+      transpose(b.from(0, first).data, b.column_step, count, depth, space, width);
+      continue;
+    }
+    for (int64_t k = 0; k < depth; ++k) {
+      for (int64_t j = 0; j < count; ++j) space[k * width + j] = *b.from(k, first + j).data;
+    }
+  }
+  return panels;
+}
+
+template <class T>
+HWY_FLATTEN void dots(const T* x, Matrix<T> rows, int64_t count, int64_t depth, T* y) {
+  using V = Lanes<T>;
+  // Eight rows give both multiply-add units enough independent sums.
+  constexpr int64_t together = 8;
+  for (int64_t first = 0; first < count; first += together) {
+    const T* row[together];
+    V sums[together];
+    for (int64_t j = 0; j < together; ++j) {
+      row[j] = rows.from(std::min(first + j, count - 1), 0).data;
+      sums[j] = 0;
+    }
+    for_each_vector<T>(depth, [&](int64_t k, int64_t n) {
+      const V factor = V::load(x + k, n);
+#pragma GCC unroll 8
+      for (int64_t j = 0; j < together; ++j) sums[j] = fma(factor, V::load(row[j] + k, n), sums[j]);
+    });
+#pragma GCC unroll 8
+    for (int64_t j = 0; j < together; ++j) {
+      if (first + j < count) y[first + j] = fold(sums[j], Sum());
+    }
+  }
+}
+
+template <class T>
+Microkernel<T> microkernel() {
+  return {Lanes<T>::count, panel_width<T>, pack<T>, multiply<T>, dots<T>};
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::cpu {
+
+template <class T>
+Microkernel<T> Microkernel<T>::active() {
+  return WEFT_FOR_ACTIVE_ISA(microkernel<T>)();
+}
+
+template struct Microkernel<float>;
+template struct Microkernel<double>;
+
+}  // namespace weft::cpu
+#endif

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace weft::cpu {
+
+/// A strided matrix. Steps are in elements.
+template <class T>
+struct Matrix {
+  const T* data;
+  int64_t row_step;
+  int64_t column_step;
+
+  /// The part of it that starts at this row and column.
+  [[nodiscard]] Matrix from(int64_t row, int64_t column) const {
+    return {data + row * row_step + column * column_step, row_step, column_step};
+  }
+  [[nodiscard]] Matrix transposed() const { return {data, column_step, row_step}; }
+};
+
+/// The right-hand factor, cut into panels of `width` columns. Each row of a panel can be read as
+/// whole vectors, even past the last column.
+template <class T>
+struct Panels {
+  const T* data;
+  int64_t columns;
+  int64_t width;
+  int64_t row_step;
+  int64_t panel_step;
+
+  /// `count` columns from `first`, which starts a panel.
+  [[nodiscard]] Panels slice(int64_t first, int64_t count) const {
+    return {data + first / width * panel_step, count, width, row_step, panel_step};
+  }
+};
+
+/// The left-hand factor, read where it lies. Element `k` of run `r` of row `i` is at
+/// `rows[i] + runs[r] + k * step`, so a row can be a matrix's row or an image's patch.
+template <class T>
+struct Patches {
+  const T* data;
+  std::span<const int64_t> rows;
+  std::span<const int64_t> runs;
+  int64_t run_length;
+  int64_t step;
+};
+
+/// Where the product goes. Row `i` is contiguous from `rows[i]`.
+template <class T>
+struct Target {
+  T* data;
+  const int64_t* rows;
+  /// Whether to add `alpha` times the product to what is there, in the order of the rows, which may
+  /// overlap. Otherwise the product is stored, plus `bias` if that is not null.
+  bool accumulates = false;
+  T alpha = 1;
+  const T* bias = nullptr;
+};
+
+/// The leaf loops under every product and convolution. An element is one chain of multiply-adds in
+/// the order of `k`, whichever tile it falls in, so cutting a product up differently keeps its
+/// bits.
+template <class T>
+struct Microkernel {
+  int64_t lanes;
+  /// The panel width that wastes least on this many columns.
+  int64_t (*panel_width)(int64_t columns);
+  /// Copies `depth` by `columns` elements of `b` into `space`, which holds
+  /// `depth * round_up(columns, width)`.
+  Panels<T> (*pack)(Matrix<T> b, int64_t depth, int64_t columns, int64_t width, T* space);
+  void (*multiply)(const Patches<T>& a, const Panels<T>& b, const Target<T>& c);
+  /// `y[j]` = the dot product of `x` with row `j` of `rows`, all contiguous and `depth` long.
+  void (*dots)(const T* x, Matrix<T> rows, int64_t count, int64_t depth, T* y);
+
+  [[nodiscard]] static Microkernel active();
+};
+
+}  // namespace weft::cpu

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+
+#include "backends/cpu/tiling.h"
+
+namespace weft::cpu {
+
+/// The only part of an elementwise kernel that is compiled per instruction set and dtype: a loop
+/// over `count` contiguous elements of each operand.
+using LeafLoop = void (*)(std::byte* const* operands, int64_t count, const void* attributes);
+
+struct Loop {
+  /// The results first, and then the inputs, which broadcast.
+  std::span<const View* const> operands;
+  int results;
+  /// Whether the leaf reads the results before it writes them.
+  bool updates;
+  /// What the leaf takes every operand as. Other dtypes and strides are staged in L1.
+  DType compute;
+  LeafLoop leaf;
+  const void* attributes;
+};
+
+void run_loop(const Loop& loop);
+
+}  // namespace weft::cpu

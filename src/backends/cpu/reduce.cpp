@@ -1,0 +1,225 @@
+// The reduction planner. A reduction is a series of passes, each of which cuts one axis into chunks
+// and reduces every chunk to a value; the chunks are then an axis for a later pass. Chunk sizes
+// come from the shape alone, so this tree is the same at any thread count, and being a tree it
+// keeps rounding errors small.
+
+#include <algorithm>
+#include <cmath>
+
+#include "backends/cpu/block.h"
+#include "backends/cpu/copy.h"
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/reduce_slab.h"
+#include "core/arithmetic.h"
+#include "core/dtype.h"
+#include "core/parallel.h"
+
+namespace weft::cpu {
+namespace {
+
+using kernel::Reduction;
+
+/// Elements that one slab aims for: enough to hide its set-up, and few enough to stay in L1.
+constexpr int64_t slab_elements = 4096;
+/// The fewest rows that a pass down columns merges, so that its output is small beside its input.
+constexpr int64_t least_slab_rows = 128;
+
+struct Axis {
+  int64_t size;
+  int64_t stride;
+  bool reduced;
+};
+
+/// What is left to reduce: axes from the slowest to the fastest, none of size 1.
+struct Remainder {
+  std::byte* data;
+  DType dtype;
+  Vector<Axis> axes;
+
+  void append(Axis axis) {
+    if (axis.size == 1) return;
+    if (!axes.empty() && axes.back().reduced == axis.reduced &&
+        axes.back().stride == axis.stride * axis.size) {
+      axis.size *= axes.back().size;
+      axes.pop_back();
+    }
+    axes.push_back(axis);
+  }
+
+  /// The longest axis that is to be reduced, or `end()`.
+  [[nodiscard]] auto next_axis() const {
+    const auto longest = std::ranges::max_element(
+        axes, {}, [](const Axis& axis) { return axis.reduced ? axis.size : 0; });
+    return longest != axes.end() && longest->reduced ? longest : axes.end();
+  }
+};
+
+/// One pass. Its results are [chunks, the other axes...], contiguous.
+class Pass {
+ public:
+  Pass(const Remainder& input, Reduction reduction, DType compute)
+      : input_(input), compute_(compute), others_(input.axes) {
+    const auto position = input.next_axis() - input.axes.begin();
+    along_ = others_[position];
+    others_.erase(others_.begin() + position);
+    direction_ = position == std::ssize(others_) ? Direction::across : Direction::down;
+    reducer_ = slab_reducer(reduction, compute, direction_);
+    if (others_.empty()) others_.push_back({1, 0, false});
+
+    const int64_t width = others_.back().size;
+    if (direction_ == Direction::across) {
+      chunk_ = std::min(along_.size, slab_elements);
+      width_ = std::min(width, slab_elements / chunk_);
+    } else {
+      width_ = std::min(width, block_capacity);
+      chunk_ = std::min(along_.size, std::max(least_slab_rows, slab_elements / width_));
+    }
+    for (const Axis& axis : others_) results_per_chunk_ *= axis.size;
+  }
+
+  [[nodiscard]] int64_t chunk() const { return chunk_; }
+  [[nodiscard]] int64_t chunks() const { return ceil_div(along_.size, chunk_); }
+  [[nodiscard]] int64_t result_count() const { return chunks() * results_per_chunk_; }
+
+  /// `positions` may be null.
+  Remainder run(std::byte* values, int64_t* positions) const {
+    const int64_t width = others_.back().size;
+    const int64_t slabs = result_count() / width * ceil_div(width, width_);
+    parallel_for(slabs, grain_for(chunk_ * width_ / 2), [&](int64_t begin, int64_t end) {
+      const Scratch<std::byte> staging(is_direct() ? 0 : chunk_ * width_ * element_size(compute_));
+      for (int64_t slab = begin; slab < end; ++slab) {
+        run_slab(slab, staging.data(), values, positions);
+      }
+    });
+
+    Remainder output{values, compute_, {}};
+    int64_t stride = results_per_chunk_;
+    output.append({chunks(), stride, true});
+    for (const Axis& axis : others_) output.append({axis.size, stride /= axis.size, axis.reduced});
+    return output;
+  }
+
+ private:
+  [[nodiscard]] bool is_direct() const {
+    return input_.dtype == compute_ && input_.axes.back().stride == 1;
+  }
+
+  void run_slab(int64_t index, std::byte* staging, std::byte* values, int64_t* positions) const {
+    const Axis& beside = others_.back();
+    const int64_t slabs_per_line = ceil_div(beside.size, width_);
+    const int64_t first = index % slabs_per_line * width_;
+    int64_t line = index / slabs_per_line;
+    const int64_t result = line * beside.size + first;
+
+    int64_t offset = first * beside.stride;
+    for (auto axis = others_.rbegin() + 1; axis != others_.rend(); ++axis) {
+      offset += line % axis->size * axis->stride;
+      line /= axis->size;
+    }
+    offset += line * chunk_ * along_.stride;
+
+    Block block{input_.data + offset * element_size(input_.dtype), input_.dtype, along_.stride,
+                beside.stride};
+    int64_t rows = std::min(chunk_, along_.size - line * chunk_);
+    int64_t columns = std::min(width_, beside.size - first);
+    if (direction_ == Direction::across) {
+      std::swap(block.row_step, block.column_step);
+      std::swap(rows, columns);
+    }
+    if (!is_direct()) {
+      const Block staged = Block::dense(staging, compute_, columns);
+      copy_block(std::exchange(block, staged), staged, rows, columns);
+    }
+    reducer_({block.data, rows, columns, block.row_step, values + result * element_size(compute_),
+              positions == nullptr ? nullptr : positions + result});
+  }
+
+  const Remainder& input_;
+  DType compute_;
+  Vector<Axis> others_;
+  Axis along_{};
+  Direction direction_;
+  SlabReducer reducer_;
+  /// A slab covers `chunk_` entries of the reduced axis, and `width_` of the last other one.
+  int64_t chunk_;
+  int64_t width_;
+  int64_t results_per_chunk_ = 1;
+};
+
+/// Reduces what is left, and hands `finish` the results, in the order of the axes that are kept.
+void reduce_values(const Remainder& input, Reduction reduction, DType compute,
+                   FunctionRef<void(std::byte*)> finish) {
+  if (input.next_axis() == input.axes.end()) {
+    finish(input.data);
+    return;
+  }
+  const Pass pass(input, reduction, compute);
+  const Scratch<std::byte> values(pass.result_count() * element_size(compute));
+  reduce_values(pass.run(values.data(), nullptr), reduction, compute, finish);
+}
+
+/// The same for the position of an extreme along one axis.
+void locate(const Remainder& input, Reduction reduction, DType compute,
+            FunctionRef<void(int64_t*)> finish) {
+  const Pass pass(input, reduction, compute);
+  const Scratch<std::byte> values(pass.result_count() * element_size(compute));
+  const Scratch<int64_t> positions(pass.result_count());
+  const Remainder extremes = pass.run(values.data(), positions.data());
+  if (pass.chunks() == 1) {
+    finish(positions.data());
+    return;
+  }
+  locate(extremes, reduction, compute, [&](int64_t* winners) {
+    const int64_t count = pass.result_count() / pass.chunks();
+    for (int64_t i = 0; i < count; ++i) {
+      winners[i] = winners[i] * pass.chunk() + positions[winners[i] * count + i];
+    }
+    finish(winners);
+  });
+}
+
+void divide(std::byte* values, int64_t count, DType dtype, int64_t divisor) {
+  visit_float_dtype(dtype, [&]<class T>() {
+    for (T& value : std::span(reinterpret_cast<T*>(values), count))
+      value /= static_cast<T>(divisor);
+  });
+}
+
+}  // namespace
+
+void run(const kernel::Reduce& op, Views in, Views out) {
+  const View& x = in[0];
+  const bool locates = op.reduction == Reduction::argmax || op.reduction == Reduction::argmin;
+  const int64_t count = out[0].numel();
+  if (x.numel() == 0 || (locates && x.numel() == count)) {
+    fill(out[0], op.reduction == Reduction::mean ? NAN : 0);
+    return;
+  }
+
+  const Dims order = memory_order(x);
+  Shape kept = x.shape;
+  Remainder all{x.data, x.dtype, {}};
+  for (const int64_t d : order) {
+    const bool reduced = (op.dims >> d & 1) != 0;
+    if (reduced) kept[d] = 1;
+    all.append({x.shape[d], x.strides[d], reduced});
+  }
+
+  const View y = view_of(out[0].data, contiguous_layout(kept, out[0].dtype));
+  const auto store = [&](void* results, DType dtype) {
+    copy(view_of(results, ordered_layout(kept, order, dtype)), y);
+  };
+  if (x.numel() == count) {
+    copy(x, y);
+  } else if (locates) {
+    locate(all, op.reduction, compute_dtype(x.dtype), [&](int64_t* found) { store(found, int64); });
+  } else {
+    const DType compute = compute_dtype(y.dtype);
+    reduce_values(all, op.reduction, compute, [&](std::byte* values) {
+      if (op.reduction == Reduction::mean) divide(values, count, compute, x.numel() / count);
+      store(values, compute);
+    });
+  }
+}
+
+}  // namespace weft::cpu

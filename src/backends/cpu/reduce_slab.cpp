@@ -1,0 +1,126 @@
+#include "backends/cpu/reduce_slab.h"
+
+#include <algorithm>
+
+#include "backends/cpu/block.h"
+#include "backends/cpu/simd/isa.h"
+#include "core/dtype.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/reduce_slab.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/lanes.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+template <class T, class Combine>
+HWY_FLATTEN void reduce_across(const Slab& slab) {
+  for (int64_t r = 0; r < slab.rows; ++r) {
+    const T* const row = static_cast<const T*>(slab.data) + r * slab.row_step;
+    static_cast<T*>(slab.values)[r] = fold_vectors<T>(
+        slab.columns, Combine(), [=](int64_t i, int64_t n) { return Lanes<T>::load(row + i, n); });
+  }
+}
+
+template <class T, class Combine>
+HWY_FLATTEN void reduce_down(const Slab& slab) {
+  using V = Lanes<T>;
+  const Combine combine;
+  const int64_t step = slab.row_step;
+  const int64_t columns = slab.columns;
+  T totals[block_capacity];
+  for (int64_t i = 0; i < columns; i += V::count)
+    V(Combine::template identity<T>).store(totals + i);
+
+  // Eight rows at a time: few enough streams for the prefetcher, and one update of the totals.
+  int64_t r = 0;
+  for (; r + 8 <= slab.rows; r += 8) {
+    const T* const rows = static_cast<const T*>(slab.data) + r * step;
+    for_each_vector<T>(columns, [&](int64_t i, int64_t n) {
+      const auto pair = [&](int64_t k) {
+        return combine(V::load(rows + k * step + i, n), V::load(rows + (k + 1) * step + i, n));
+      };
+      const V eight = combine(combine(pair(0), pair(2)), combine(pair(4), pair(6)));
+      combine(V::load(totals + i), eight).store(totals + i);
+    });
+  }
+  for (; r < slab.rows; ++r) {
+    const T* const row = static_cast<const T*>(slab.data) + r * step;
+    for_each_vector<T>(columns, [&](int64_t i, int64_t n) {
+      combine(V::load(totals + i), V::load(row + i, n)).store(totals + i);
+    });
+  }
+  std::copy_n(totals, columns, static_cast<T*>(slab.values));
+}
+
+/// Finds each row's extreme, and then looks for it while the row is still in cache.
+template <class T, class Combine>
+HWY_FLATTEN void locate_across(const Slab& slab) {
+  using V = Lanes<T>;
+  for (int64_t r = 0; r < slab.rows; ++r) {
+    const T* const row = static_cast<const T*>(slab.data) + r * slab.row_step;
+    T* const extreme = static_cast<T*>(slab.values) + r;
+    reduce_across<T, Combine>({row, 1, slab.columns, 0, extreme, nullptr});
+    for (int64_t i = 0;; i += V::count) {
+      const V values = V::load(row + i, std::min(V::count, slab.columns - i));
+      if (const int64_t lane = ((values == *extreme) | isnan(values)).first(); lane >= 0) {
+        slab.positions[r] = i + lane;
+        break;
+      }
+    }
+  }
+}
+
+template <class T, class Combine>
+HWY_FLATTEN void locate_down(const Slab& slab) {
+  using V = Lanes<T>;
+  T extremes[block_capacity];
+  // A slab has few enough rows that float32 counts them exactly.
+  T found_in[block_capacity];
+  for (int64_t i = 0; i < slab.columns; i += V::count) {
+    V(Combine::template identity<T>).store(extremes + i);
+    V(0).store(found_in + i);
+  }
+  for (int64_t r = 0; r < slab.rows; ++r) {
+    const T* const row = static_cast<const T*>(slab.data) + r * slab.row_step;
+    for_each_vector<T>(slab.columns, [&](int64_t i, int64_t n) {
+      const V before = V::load(extremes + i);
+      const V after = Combine()(before, V::load(row + i, n));
+      after.store(extremes + i);
+      where((after == before) | isnan(before), V::load(found_in + i), r).store(found_in + i);
+    });
+  }
+  std::copy_n(extremes, slab.columns, static_cast<T*>(slab.values));
+  for (int64_t i = 0; i < slab.columns; ++i) slab.positions[i] = static_cast<int64_t>(found_in[i]);
+}
+
+template <class T>
+SlabReducer reducer_for(kernel::Reduction reduction, bool across) {
+  using enum kernel::Reduction;
+  switch (reduction) {
+    case sum:
+    case mean: return across ? reduce_across<T, Sum> : reduce_down<T, Sum>;
+    case max: return across ? reduce_across<T, Largest> : reduce_down<T, Largest>;
+    case min: return across ? reduce_across<T, Smallest> : reduce_down<T, Smallest>;
+    case argmax: return across ? locate_across<T, Largest> : locate_down<T, Largest>;
+    case argmin: return across ? locate_across<T, Smallest> : locate_down<T, Smallest>;
+  }
+  return nullptr;
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::cpu {
+
+SlabReducer slab_reducer(kernel::Reduction reduction, DType compute, Direction direction) {
+  return visit_compute_dtype(compute, [&]<class T>() {
+    return WEFT_FOR_ACTIVE_ISA(reducer_for<T>)(reduction, direction == Direction::across);
+  });
+}
+
+}  // namespace weft::cpu
+#endif

@@ -1,0 +1,111 @@
+// exp and log over the whole range of float32 and float64; Highway's hold on part of it only.
+#if defined(WEFT_SIMD_EXPONENTIAL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef WEFT_SIMD_EXPONENTIAL_H
+#undef WEFT_SIMD_EXPONENTIAL_H
+#else
+#define WEFT_SIMD_EXPONENTIAL_H
+#endif
+
+#include <array>
+#include <bit>
+#include <numbers>
+
+#include "backends/cpu/simd/lanes.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+template <class T>
+struct RealFormat {
+  using Bits = hwy::MakeSigned<T>;
+  static constexpr bool single = std::is_same_v<T, float>;
+  static constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
+  static constexpr int bias = std::numeric_limits<T>::max_exponent - 1;
+  static constexpr T infinity = std::numeric_limits<T>::infinity();
+  /// Adding this rounds a small value to an integer, which is left in the low bits.
+  static constexpr T rounder = static_cast<T>(Bits{3} << (fraction_bits - 1));
+  /// log(2) in two parts. The first is short enough that its multiples by an exponent are exact.
+  static constexpr T ln2_high = static_cast<T>(single ? 0x1.62ep-1 : 0x1.62e42feep-1);
+  static constexpr T ln2_low =
+      static_cast<T>(single ? 0x1.0bfbe8e7bcd5ep-15 : 0x1.a39ef35793c76p-33);
+};
+
+/// The first `Count` coefficients of a power series, from `coefficient(k)`.
+template <class T, size_t Count>
+consteval std::array<T, Count> series(auto coefficient) {
+  std::array<T, Count> terms{};
+  for (size_t k = 0; k < Count; ++k) terms[k] = static_cast<T>(coefficient(static_cast<int>(k)));
+  return terms;
+}
+
+constexpr long double inverse_factorial(int n) { return n == 0 ? 1 : inverse_factorial(n - 1) / n; }
+
+/// `terms[0] + terms[1] * x + ...`
+template <class T, size_t Count>
+HWY_INLINE Lanes<T> polynomial(Lanes<T> x, const std::array<T, Count>& terms) {
+  Lanes<T> total = terms[Count - 1];
+#pragma GCC unroll 32
+  for (size_t k = 2; k <= Count; ++k) total = fma(total, x, terms[Count - k]);
+  return total;
+}
+
+/// 2 to the power of `exponent`, which must give a normal number.
+template <class T>
+HWY_INLINE Lanes<T> power_of_two(Lanes<typename RealFormat<T>::Bits> exponent) {
+  using F = RealFormat<T>;
+  return hn::BitCast(typename Lanes<T>::Tag(),
+                     hn::ShiftLeft<F::fraction_bits>((exponent + F::bias).raw));
+}
+
+template <class T>
+HWY_INLINE Lanes<T> exp(Lanes<T> x) {
+  using F = RealFormat<T>;
+  using Bits = typename F::Bits;
+  // Past this the result is 0 or infinity. The comparisons let NaN through.
+  constexpr T limit = F::single ? 105 : 746;
+  x = where(x > limit, limit, where(x < -limit, -limit, x));
+
+  // exp(x) = 2^n exp(r), with |r| <= log(2) / 2.
+  const Lanes<T> rounded = fma(x, std::numbers::log2e_v<T>, F::rounder);
+  const Lanes<T> n = rounded - F::rounder;
+  const Lanes<T> r = fma(n, -F::ln2_low, fma(n, -F::ln2_high, x));
+  static constexpr auto terms = series<T, (F::single ? 8 : 14)>(inverse_factorial);
+
+  // Two factors, since 2^n itself may be out of range while the result is not.
+  const Lanes<Bits> exponent = rounded.template bits_as<Bits>() - std::bit_cast<Bits>(F::rounder);
+  const Lanes<Bits> half = hn::ShiftRight<1>(exponent.raw);
+  return polynomial(r, terms) * power_of_two<T>(half) * power_of_two<T>(exponent - half);
+}
+
+template <class T>
+HWY_INLINE Lanes<T> log(Lanes<T> x) {
+  using F = RealFormat<T>;
+  using Bits = typename F::Bits;
+  const Mask<T> subnormal = x < std::numeric_limits<T>::min();
+  const Lanes<T> normal = where(subnormal, x * (Bits{1} << F::fraction_bits), x);
+
+  // x = 2^n (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
+  const Lanes<Bits> bits = normal.template bits_as<Bits>();
+  const Lanes<Bits> exponent = hn::ShiftRight<F::fraction_bits>(
+      (bits - std::bit_cast<Bits>(std::numbers::sqrt2_v<T> / 2)).raw);
+  const Lanes<T> f =
+      (bits - Lanes<Bits>(hn::ShiftLeft<F::fraction_bits>(exponent.raw))).template bits_as<T>() - 1;
+  const Lanes<T> n = (exponent + std::bit_cast<Bits>(F::rounder)).template bits_as<T>() -
+                     F::rounder - where(subnormal, F::fraction_bits, 0);
+
+  // log(1 + f) = 2 atanh(s), arranged as f less a small correction so that little is rounded.
+  const Lanes<T> s = f / (f + 2);
+  static constexpr auto terms =
+      series<T, (F::single ? 4 : 10)>([](int k) { return 2.0L / (2 * k + 3); });
+  const Lanes<T> correction = s * (f - s * s * polynomial(s * s, terms));
+  const Lanes<T> result = fma(n, F::ln2_high, f - fma(n, -F::ln2_low, correction));
+
+  const Lanes<T> special =
+      where(x == 0, -F::infinity, where(x > 0, x, std::numeric_limits<T>::quiet_NaN()));
+  return where((x > 0) & (x < F::infinity), result, special);
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,38 @@
+#pragma once
+
+// Highway compiles a file once per instruction set, by having it include itself. Such a file has
+// its portable includes first, then
+//
+//   #undef HWY_TARGET_INCLUDE
+//   #define HWY_TARGET_INCLUDE "its/own/path.cpp"
+//   #include <hwy/foreach_target.h>
+//   #include "backends/cpu/simd/lanes.h"
+//
+// then its leaf loops in `HWY_NAMESPACE`, and last, under `HWY_ONCE`, the code that picks one.
+
+#include <array>
+#include <cstdint>
+
+// Every target costs build time and size, so only these are compiled.
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+
+namespace weft::cpu {
+
+enum class Isa : uint8_t { avx512, avx2, neon, fallback };
+
+/// Throws if `WEFT_ISA` names one that does not exist, or that this processor lacks.
+[[nodiscard]] Isa detect_isa();
+
+[[nodiscard]] inline Isa active_isa() {
+  static const Isa isa = detect_isa();
+  return isa;
+}
+
+}  // namespace weft::cpu
+
+/// The active instruction set's version of a function in `HWY_NAMESPACE`. Highway's own dispatch
+/// is process-wide, so forcing a target through it would also change the host program's.
+#define WEFT_FOR_ACTIVE_ISA(function)                                                  \
+  std::array<decltype(HWY_CHOOSE_FALLBACK(function)), 4>{                              \
+      HWY_CHOOSE_AVX3(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_NEON(function), \
+      HWY_CHOOSE_FALLBACK(function)}[static_cast<size_t>(::weft::cpu::active_isa())]

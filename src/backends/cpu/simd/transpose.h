@@ -1,0 +1,83 @@
+// Transposes a matrix through registers.
+#if defined(WEFT_SIMD_TRANSPOSE_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef WEFT_SIMD_TRANSPOSE_H
+#undef WEFT_SIMD_TRANSPOSE_H
+#else
+#define WEFT_SIMD_TRANSPOSE_H
+#endif
+
+#include "backends/cpu/simd/lanes.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+#if HWY_TARGET != HWY_SCALAR
+/// A vector whose 16-byte blocks come from `step` elements apart. Loads do the moves between
+/// blocks, which as shuffles would be the slow ones.
+template <class Tag, class T>
+HWY_INLINE hn::Vec<Tag> load_blocks(const T* from, int64_t step) {
+  constexpr auto blocks = static_cast<int64_t>(hn::MaxLanes(Tag()) * sizeof(T) / 16);
+  if constexpr (blocks == 1) {
+    return hn::LoadU(Tag(), from);
+  } else {
+    return hn::Combine(Tag(), load_blocks<hn::Half<Tag>>(from + blocks / 2 * step, step),
+                       load_blocks<hn::Half<Tag>>(from, step));
+  }
+}
+
+/// Transposes 16 bytes from each of a vector's worth of rows.
+template <class Tag, class T>
+HWY_INLINE void transpose_strip(const T* from, int64_t from_step, T* to, int64_t to_step) {
+  constexpr int64_t side = 16 / sizeof(T);
+  hn::Vec<Tag> rows[side];
+  for (int64_t i = 0; i < side; ++i) {
+    rows[i] = load_blocks<Tag>(from + i * from_step, side * from_step);
+  }
+  // Each round interleaves the first half of the rows with the second.
+  for (int64_t round = 1; round < side; round *= 2) {
+    hn::Vec<Tag> mixed[side];
+    for (int64_t i = 0; i < side / 2; ++i) {
+      mixed[2 * i] = hn::InterleaveLower(Tag(), rows[i], rows[i + side / 2]);
+      mixed[2 * i + 1] = hn::InterleaveUpper(Tag(), rows[i], rows[i + side / 2]);
+    }
+    for (int64_t i = 0; i < side; ++i) rows[i] = mixed[i];
+  }
+  for (int64_t i = 0; i < side; ++i) hn::StoreU(rows[i], Tag(), to + i * to_step);
+}
+#endif
+
+/// `to[c * to_step + r] = from[r * from_step + c]`, for `rows` by `columns` elements.
+template <class T, class Tag = hn::ScalableTag<T>>
+void transpose(const T* from, int64_t from_step, int64_t rows, int64_t columns, T* to,
+               int64_t to_step) {
+  int64_t r = 0;
+#if HWY_TARGET != HWY_SCALAR
+  constexpr auto height = static_cast<int64_t>(hn::MaxLanes(Tag()));
+  constexpr int64_t side = 16 / sizeof(T);
+  if (columns >= side) {
+    for (; r + height <= rows; r += height) {
+      for (int64_t c = 0; c < columns; c += side) {
+        // The last strip steps back to stay inside, and rewrites a few columns.
+        const int64_t first = c + side <= columns ? c : columns - side;
+        transpose_strip<Tag>(from + r * from_step + first, from_step, to + first * to_step + r,
+                             to_step);
+      }
+    }
+    if constexpr (height > side) {
+      if (r < rows) {
+        transpose<T, hn::Half<Tag>>(from + r * from_step, from_step, rows - r, columns, to + r,
+                                    to_step);
+      }
+      return;
+    }
+  }
+#endif
+  for (; r < rows; ++r) {
+    for (int64_t c = 0; c < columns; ++c) to[c * to_step + r] = from[r * from_step + c];
+  }
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

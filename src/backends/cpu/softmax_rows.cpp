@@ -1,0 +1,102 @@
+#include "backends/cpu/softmax_rows.h"
+
+#include <cmath>
+
+#include "backends/cpu/simd/isa.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/softmax_rows.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/exponential.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+/// The sum of `term(i, n)` over a row. Long rows are added up in pieces, in double.
+template <class T, class Term>
+HWY_INLINE T sum_over(int64_t count, const Term& term) {
+  constexpr int64_t piece = 128 * Lanes<T>::count;
+  double total = 0;
+  for (int64_t start = 0; start < count; start += piece) {
+    total += fold_vectors<T>(count - start < piece ? count - start : piece, Sum(),
+                             [&](int64_t i, int64_t n) { return term(start + i, n); });
+  }
+  return static_cast<T>(total);
+}
+
+template <class T>
+HWY_INLINE T largest_of(const T* x, int64_t count) {
+  return fold_vectors<T>(count, Largest(),
+                         [=](int64_t i, int64_t n) { return Lanes<T>::load(x + i, n); });
+}
+
+template <class T>
+HWY_FLATTEN LogSumExp<T> log_sum_exp(const T* x, int64_t count) {
+  const T largest = largest_of(x, count);
+  const T sum = sum_over<T>(
+      count, [=](int64_t i, int64_t n) { return exp(Lanes<T>::load(x + i, n) - largest); });
+  return {largest, std::log(sum)};
+}
+
+template <class T>
+HWY_FLATTEN void softmax(const T* x, T* y, int64_t count, T scale) {
+  using V = Lanes<T>;
+  const T largest = largest_of(x, count);
+  const T factor = scale / sum_over<T>(count, [=](int64_t i, int64_t n) {
+                     const V power = exp(V::load(x + i, n) - largest);
+                     power.store(y + i, n);
+                     return power;
+                   });
+  for_each_vector<T>(count,
+                     [=](int64_t i, int64_t n) { (V::load(y + i, n) * factor).store(y + i, n); });
+}
+
+template <class T>
+HWY_FLATTEN void log_softmax(const T* x, T* y, int64_t count) {
+  const LogSumExp<T> total = log_sum_exp(x, count);
+  for_each_vector<T>(count, [=](int64_t i, int64_t n) {
+    (Lanes<T>::load(x + i, n) - total.largest - total.log_sum).store(y + i, n);
+  });
+}
+
+template <class T>
+HWY_FLATTEN void softmax_backward(const T* g, const T* y, T* dx, int64_t count) {
+  using V = Lanes<T>;
+  const T mean = sum_over<T>(
+      count, [=](int64_t i, int64_t n) { return V::load(g + i, n) * V::load(y + i, n); });
+  for_each_vector<T>(count, [=](int64_t i, int64_t n) {
+    (V::load(y + i, n) * (V::load(g + i, n) - mean)).store(dx + i, n);
+  });
+}
+
+template <class T>
+HWY_FLATTEN void log_softmax_backward(const T* g, const T* y, T* dx, int64_t count) {
+  using V = Lanes<T>;
+  const T total = sum_over<T>(count, [=](int64_t i, int64_t n) { return V::load(g + i, n); });
+  for_each_vector<T>(count, [=](int64_t i, int64_t n) {
+    (V::load(g + i, n) - exp(V::load(y + i, n)) * total).store(dx + i, n);
+  });
+}
+
+template <class T>
+SoftmaxRows<T> softmax_rows() {
+  return {log_sum_exp<T>, softmax<T>, log_softmax<T>, softmax_backward<T>, log_softmax_backward<T>};
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::cpu {
+
+template <class T>
+SoftmaxRows<T> SoftmaxRows<T>::active() {
+  return WEFT_FOR_ACTIVE_ISA(softmax_rows<T>)();
+}
+
+template struct SoftmaxRows<float>;
+template struct SoftmaxRows<double>;
+
+}  // namespace weft::cpu
+#endif

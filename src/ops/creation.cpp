@@ -1,0 +1,199 @@
+#include "weft/ops/creation.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "core/convert.h"
+#include "core/dtype.h"
+#include "core/fail.h"
+#include "dispatch/apply.h"
+#include "ops/creation.h"
+
+namespace weft {
+namespace {
+
+Device device_in(const TensorOptions& options) { return options.device.value_or(default_device()); }
+
+Layout layout_in(const TensorOptions& options, const Shape& shape, DType otherwise) {
+  return contiguous_layout(shape, options.dtype.value_or(otherwise));
+}
+
+Tensor filled(std::string_view op, const Layout& layout, Device device, Scalar value) {
+  require_representable(op, value, layout.dtype);
+  return apply(Source<kernel::Fill>{op, layout, device, {value}});
+}
+
+Tensor filled(std::string_view op, const Shape& shape, Scalar value, DType otherwise,
+              const TensorOptions& options) {
+  return as_leaf(filled(op, layout_in(options, shape, otherwise), device_in(options), value),
+                 options.requires_grad);
+}
+
+Tensor filled_like(std::string_view op, const Tensor& model, Scalar value,
+                   const TensorOptions& options) {
+  const TensorImpl& like = impl(model, op);
+  return as_leaf(filled(op, dense_like(like, options.dtype.value_or(like.dtype)),
+                        options.device.value_or(like.device), value),
+                 options.requires_grad);
+}
+
+/// The shape that nested braces have if they are not ragged.
+Shape shape_of(const detail::Nested& values) {
+  Shape shape;
+  for (const detail::Nested* level = &values; !level->number; level = level->items.data()) {
+    shape.push_back(std::ssize(level->items));
+    if (level->items.empty()) break;
+  }
+  return shape;
+}
+
+void flatten_into(std::vector<Scalar>& numbers, const detail::Nested& values, const Shape& shape,
+                  int dim) {
+  const bool fits = dim == shape.size()
+                        ? values.number.has_value()
+                        : !values.number.has_value() && std::ssize(values.items) == shape[dim];
+  if (!fits) {
+    fail<ShapeError>(
+        "tensor: the braces are ragged: the first entries give shape {}, but a later one differs "
+        "at depth {}",
+        shape, dim);
+  }
+  if (values.number) numbers.push_back(*values.number);
+  for (const detail::Nested& item : values.items) flatten_into(numbers, item, shape, dim + 1);
+}
+
+int64_t count_steps(Scalar start, Scalar end, Scalar step, bool integral) {
+  const auto first = start.to<double>();
+  const auto last = end.to<double>();
+  const double steps = (last - first) / step.to<double>();
+  if (!(steps >= 0 && steps < 0x1p62)) {
+    fail<Error>("arange: cannot get from {} to {} in steps of {}", first, last, step.to<double>());
+  }
+  if (!integral) return static_cast<int64_t>(std::ceil(steps));
+
+  // Unsigned, since the distance between two int64 values may not fit in one.
+  const bool rising = step.to<int64_t>() > 0;
+  if (rising ? end.to<int64_t>() <= start.to<int64_t>()
+             : end.to<int64_t>() >= start.to<int64_t>()) {
+    return 0;
+  }
+  const auto directed = [&](uint64_t value) { return rising ? value : -value; };
+  const uint64_t distance = directed(end.to<uint64_t>() - start.to<uint64_t>());
+  return static_cast<int64_t>((distance - 1) / directed(step.to<uint64_t>()) + 1);
+}
+
+}  // namespace
+
+void require_representable(std::string_view op, Scalar value, DType dtype) {
+  const auto real = value.to<double>();
+  const bool fits = visit_dtype(dtype, [&]<class T>() {
+    if constexpr (std::is_same_v<T, bool>) {
+      return true;
+    } else if constexpr (std::is_integral_v<T>) {
+      // As in PyTorch, uint8 takes a negative number and wraps it.
+      constexpr int64_t highest = std::numeric_limits<T>::max();
+      constexpr int64_t lowest = std::is_signed_v<T> ? -highest - 1 : -highest;
+      if (value.dtype() == float64) {
+        return real >= static_cast<double>(lowest) && real < static_cast<double>(highest) + 1;
+      }
+      return value.to<int64_t>() >= lowest && value.to<int64_t>() <= highest;
+    } else {
+      return !std::isfinite(real) || std::isfinite(convert<double>(convert<T>(real)));
+    }
+  });
+  if (!fits) fail<DTypeError>("{}: {} does not fit in {}; use a wider dtype", op, real, dtype);
+}
+
+Tensor zeros_in(const Layout& layout, Device device) { return filled("zeros", layout, device, 0); }
+
+Tensor detail::copy_of(const void* values, size_t count, DType dtype, const Shape& shape,
+                       const TensorOptions& options) {
+  const Layout layout = contiguous_layout(shape, dtype);
+  if (static_cast<size_t>(layout.numel()) != count) {
+    fail<ShapeError>("tensor: shape {} needs {} values, but got {}", shape, layout.numel(), count);
+  }
+  const Tensor host = allocate(layout, Device::cpu());
+  if (count > 0) std::memcpy(impl(host).data, values, impl(host).storage->bytes());
+  return as_leaf(host.to(device_in(options), options.dtype.value_or(dtype)), options.requires_grad);
+}
+
+Tensor tensor(const detail::Nested& values, const TensorOptions& options) {
+  const Shape shape = shape_of(values);
+  std::vector<Scalar> numbers;
+  flatten_into(numbers, values, shape, 0);
+
+  Category kind = numbers.empty() ? Category::floating : Category::boolean;
+  for (const Scalar& number : numbers) kind = std::max(kind, category(number.dtype()));
+  const DType dtype = options.dtype.value_or(default_dtype(kind));
+
+  const Tensor host = allocate(contiguous_layout(shape, dtype), Device::cpu());
+  visit_dtype(dtype, [&]<class T>() {
+    std::ranges::transform(numbers, impl(host).as<T>(), [&](Scalar number) {
+      if (is_integer(dtype)) require_representable("tensor", number, dtype);
+      return convert<T>(number);
+    });
+  });
+  return as_leaf(host.to(device_in(options)), options.requires_grad);
+}
+
+Tensor empty(const Shape& shape, const TensorOptions& options) {
+  return as_leaf(allocate(layout_in(options, shape, float32), device_in(options)),
+                 options.requires_grad);
+}
+
+Tensor zeros(const Shape& shape, const TensorOptions& options) {
+  return filled("zeros", shape, 0, float32, options);
+}
+
+Tensor ones(const Shape& shape, const TensorOptions& options) {
+  return filled("ones", shape, 1, float32, options);
+}
+
+Tensor full(const Shape& shape, Scalar value, const TensorOptions& options) {
+  return filled("full", shape, value, default_dtype(category(value.dtype())), options);
+}
+
+Tensor empty_like(const Tensor& model, const TensorOptions& options) {
+  const TensorImpl& like = impl(model, "empty_like");
+  return as_leaf(allocate(dense_like(like, options.dtype.value_or(like.dtype)),
+                          options.device.value_or(like.device)),
+                 options.requires_grad);
+}
+
+Tensor zeros_like(const Tensor& model, const TensorOptions& options) {
+  return filled_like("zeros_like", model, 0, options);
+}
+
+Tensor ones_like(const Tensor& model, const TensorOptions& options) {
+  return filled_like("ones_like", model, 1, options);
+}
+
+Tensor full_like(const Tensor& model, Scalar value, const TensorOptions& options) {
+  return filled_like("full_like", model, value, options);
+}
+
+Tensor arange(Scalar end, const TensorOptions& options) { return arange(0, end, 1, options); }
+
+Tensor arange(Scalar start, Scalar end, const TensorOptions& options) {
+  return arange(start, end, 1, options);
+}
+
+Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& options) {
+  const bool integral =
+      start.dtype() != float64 && end.dtype() != float64 && step.dtype() != float64;
+  const Layout layout =
+      layout_in(options, count_steps(start, end, step, integral), integral ? int64 : float32);
+  if (layout.dtype == bool_) fail<DTypeError>("arange: cannot count in bool; use an integer dtype");
+  return as_leaf(apply(Source<kernel::Arange>{"arange", layout, device_in(options), {start, step}}),
+                 options.requires_grad);
+}
+
+Operand::Operand(Scalar number) : tensor_(allocate(Layout{{}, {}, number.dtype()}, Device::cpu())) {
+  TensorImpl& host = impl(tensor_);
+  host.is_number = true;
+  visit_dtype(host.dtype, [&]<class T>() { *host.as<T>() = convert<T>(number); });
+}
+
+}  // namespace weft
