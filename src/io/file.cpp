@@ -87,8 +87,9 @@ AtomicFile::AtomicFile(std::string path)
   const mode_t mode = replaces ? earlier.st_mode & permission_bits : 0666;
   for (int attempt = 0; !file_.is_open(); ++attempt) {
     temporary_ = (folder_of(target_) / text(".weft-{}-{}.tmp", getpid(), attempt)).string();
-    file_.reset(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
-    if (!file_.is_open() && errno != EEXIST) refuse(last_system_error());
+    const int created = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (created < 0 && errno != EEXIST) refuse(last_system_error());
+    file_.reset(created);
   }
   if (replaces) {
     // Neither may stop a save: few users can give a file away, and some disks have no permissions.

@@ -35,7 +35,9 @@ std::vector<StoredTensor*> sorted_by(std::vector<StoredTensor>& tensors, const K
   std::vector<StoredTensor*> order;
   order.reserve(tensors.size());
   for (StoredTensor& stored : tensors) order.push_back(&stored);
-  std::ranges::stable_sort(order, {}, [&](const StoredTensor* stored) { return key(*stored); });
+  // Ties keep their order.
+  std::ranges::sort(order, {},
+                    [&](StoredTensor* stored) { return std::pair(key(*stored), stored); });
   return order;
 }
 

@@ -1,0 +1,257 @@
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <set>
+#include <string>
+
+#include "support/expect.h"
+#include "support/temp_dir.h"
+
+namespace weft {
+namespace {
+
+namespace fs = std::filesystem;
+using test::read_file;
+using test::TempDir;
+using Names = std::set<std::string>;
+
+/// The tensors of make_from_python.py.
+NamedTensors every_dtype() {
+  const Tensor values = tensor({{0, 1, -2}, {3, 100, -128}});
+  NamedTensors tensors;
+  for (const DType dtype :
+       {bool_, uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64}) {
+    tensors.set(dtype == bool_ ? "bool" : to_string(dtype), values.to(dtype));
+  }
+  tensors.set("scalar", tensor(2.5));
+  tensors.set("empty", zeros({0, 3}));
+  return tensors;
+}
+
+void expect_holds(const std::string& path, const NamedTensors& expected) {
+  const NamedTensors loaded = load(path);
+  EXPECT_EQ(loaded.size(), expected.size());
+  for (const auto& [name, value] : expected) EXPECT_IDENTICAL(loaded.at(name), value) << name;
+}
+
+NamedTensors load_bytes(const std::string& bytes) {
+  return load(TempDir().write("weights.bin", bytes));
+}
+
+std::string with_length(uint64_t length, const std::string& rest) {
+  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + rest;
+}
+
+NamedTensors load_header(const std::string& json, const std::string& data = "") {
+  return load_bytes(with_length(json.size(), json + data));
+}
+
+std::string entry(const std::string& dtype, const std::string& shape, const std::string& offsets) {
+  return R"({"dtype":")" + dtype + R"(","shape":)" + shape + R"(,"data_offsets":)" + offsets + "}";
+}
+
+NamedTensors load_entry(const std::string& json, const std::string& data = "") {
+  return load_header(R"({"w":)" + json + "}", data);
+}
+
+TEST(Safetensors, OpensFilesFromPythonAndFromEarlierVersions) {
+  for (const std::string name : {"from_python", "from_weft"}) {
+    const std::string path = WEFT_TESTS_DIR "/io/" + name + ".safetensors";
+    expect_holds(path, every_dtype());
+    EXPECT_EQ(load_metadata(path), (Metadata{{"format", "pt"}}));
+  }
+}
+
+TEST(Safetensors, WritesTheBytesThatPyTorchIsKnownToRead) {
+  const TempDir folder;
+  save(every_dtype(), folder / "w");
+  EXPECT_EQ(read_file(folder / "w"), read_file(WEFT_TESTS_DIR "/io/from_weft.safetensors"));
+  EXPECT_EQ(load(folder / "w").begin()->first, "bool");
+}
+
+TEST(Safetensors, SavesLogicalValuesOfAnyLayout) {
+  const TempDir folder;
+  const Tensor x = arange(6.0).view({2, 3}).detach().requires_grad_();
+  save({{"x", x},
+        {"tied", x},
+        {"transposed", x.transpose(0, 1)},
+        {"row", x[1]},
+        {"expanded", x[0].expand({2, 3})}},
+       folder / "w");
+  expect_holds(folder / "w", {{"x", x},
+                              {"tied", x},
+                              {"transposed", tensor({{0.0, 3.0}, {1.0, 4.0}, {2.0, 5.0}})},
+                              {"row", tensor({3.0, 4.0, 5.0})},
+                              {"expanded", tensor({{0.0, 1.0, 2.0}, {0.0, 1.0, 2.0}})}});
+  const DeviceScope elsewhere(Device::meta());
+  EXPECT_TRUE(load(folder / "w").at("x").device().is_cpu());
+
+  save({}, folder / "w");
+  EXPECT_TRUE(load(folder / "w").empty());
+}
+
+TEST(Safetensors, TextStaysText) {
+  const TempDir folder;
+  const std::string awkward = std::string("\"},\\\n{é日本") + '\0' + "end";
+  const Metadata metadata{{awkward, awkward}, {"format", "np"}, {"shape", "[1]"}};
+  const NamedTensors tensors{{awkward, ones({1})}, {"", ones({2})}, {"dtype", ones({3})}};
+  save(tensors, folder / "w", {.metadata = metadata});
+  expect_holds(folder / "w", tensors);
+  EXPECT_EQ(load_metadata(folder / "w"), metadata);
+}
+
+TEST(Safetensors, AcceptsWhatOtherWritersAdd) {
+  const NamedTensors loaded = load_header(
+      R"( {"__metadata__":null,"w":{"note":{"shape":[-1]},"data_offsets":[0,2],"shape":[2],"dtype":"BOOL"}} )",
+      std::string{0, 7});
+  EXPECT_IDENTICAL(loaded.at("w").to(int64), tensor({0, 1}));
+}
+
+TEST(Safetensors, NamesMissingFilesAndWrongKinds) {
+  const TempDir folder;
+  EXPECT_FAILS(load(folder / "absent"), IoError, "absent", "No such file");
+  EXPECT_FAILS(load(folder.path()), IoError, "folder");
+  ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
+  EXPECT_FAILS(load(folder / "pipe"), IoError, "not a regular file");
+  EXPECT_FAILS(load_bytes(""), IoError, "weights.bin", "empty");
+  EXPECT_FAILS(load_bytes("abc"), IoError, "too short");
+  EXPECT_FAILS(load_bytes("<!DOCTYPE html>"), IoError, "HTML page");
+  EXPECT_FAILS(load_bytes("version https://git-lfs.github.com/spec/v1\n"), IoError, "Git LFS");
+  EXPECT_FAILS(load_bytes(with_length(0x0403'4b50, "archive")), IoError, "zip archive");
+  EXPECT_FAILS(load_bytes("some other text"), IoError, "not a safetensors file");
+  EXPECT_FAILS(load_bytes(with_length(UINT64_MAX, "{}")), IoError, "limit of 100000000");
+}
+
+TEST(Safetensors, RefusesEveryTruncation) {
+  const TempDir folder;
+  save({{"w", ones({3})}}, folder / "w");
+  const std::string whole = read_file(folder / "w");
+  for (size_t length = 9; length < whole.size(); ++length) {
+    EXPECT_FAILS(load_bytes(whole.substr(0, length)), IoError, "truncated") << length;
+  }
+  EXPECT_FAILS(load_bytes(whole + "xy"), IoError, "2 bytes after");
+}
+
+TEST(Safetensors, ChecksEveryField) {
+  EXPECT_FAILS(load_header("{", "}"), IoError, "not valid JSON");
+  EXPECT_FAILS(load_header("{\"\xff\":1}"), IoError, "not valid JSON");
+  EXPECT_FAILS(load_header("[]"), IoError, "not a JSON object");
+  EXPECT_FAILS(load_header(R"({"__metadata__":{"a":1}})"), IoError, "\"a\"", "not text");
+  EXPECT_FAILS(load_entry("3"), IoError, "\"w\" is not a JSON object");
+  EXPECT_FAILS(load_entry("{}"), IoError, "no dtype");
+  EXPECT_FAILS(load_entry(R"({"dtype":4})"), IoError, "dtype that is not text");
+  EXPECT_FAILS(load_entry(R"({"dtype":"U8"})"), IoError, "no shape");
+  EXPECT_FAILS(load_entry(R"({"shape":[1],"shape":[2]})"), IoError, "shape twice");
+  EXPECT_FAILS(load_entry(R"({"x":)" + std::string(100'000, '[')), IoError, "16 deep");
+  EXPECT_FAILS(load_entry(entry("F8_E4M3", "[]", "[0,1]")), IoError, "F8_E4M3");
+  for (const char* const shape :
+       {"[-1]", "[1.5]", "[[1]]", "1", "[null]", "[9223372036854775808]"}) {
+    EXPECT_FAILS(load_entry(entry("U8", shape, "[0,1]")), IoError, "whole numbers") << shape;
+  }
+  EXPECT_FAILS(load_entry(entry("U8", "[1,1,1,1,1,1,1,1,1,1,1,1,1]", "[0,1]")), IoError,
+               "more than 12");
+  EXPECT_FAILS(load_entry(entry("U8", "[0,4294967296,4294967296]", "[0,0]")), IoError, "overflows");
+  EXPECT_FAILS(load_entry(entry("U8", "[1]", "[1]")), IoError, "two data_offsets");
+  EXPECT_FAILS(load_entry(entry("F32", "[2]", "[8,0]")), IoError, "takes 8 bytes");
+  EXPECT_FAILS(load_entry(entry("U8", "[1]", "[1,2]"), "ab"), IoError, "gap");
+  EXPECT_FAILS(load_entry(entry("U8", "[1000000000000]", "[0,1000000000000]")), IoError,
+               "truncated");
+
+  const std::string byte = entry("U8", "[1]", "[0,1]");
+  EXPECT_FAILS(load_entry(byte + R"(,"v":)" + byte, "a"), IoError, "\"v\" overlaps");
+  EXPECT_FAILS(load_entry(byte + R"(,"w":)" + byte, "a"), IoError, "\"w\" comes twice");
+}
+
+/// A folder in which one save has succeeded.
+struct Save : testing::Test {
+  Save() { save(earlier, path); }
+
+  /// Saves a file that is over the size limit in a child, which takes `on_limit` halfway through.
+  /// The child exits with 0 if the save throws the right error. Returns its wait status.
+  [[nodiscard]] int save_in_limited_child(void (*on_limit)(int)) const {
+    const NamedTensors large{{"w", zeros({10'000})}};
+    const pid_t child = fork();
+    if (child == 0) {
+      const rlimit limit{.rlim_cur = 20'000, .rlim_max = 20'000};
+      setrlimit(RLIMIT_FSIZE, &limit);
+      std::signal(SIGXFSZ, on_limit);
+      _exit(test::fails([&] { save(large, path); }, typeid(IoError), {path, "too large"}) ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    return status;
+  }
+
+  TempDir folder;
+  std::string path = folder / "w";
+  NamedTensors earlier{{"w", ones({3})}};
+  NamedTensors later{{"w", zeros({2})}};
+};
+
+TEST_F(Save, ThatFailsLeavesTheEarlierFileAndNoLitter) {
+  EXPECT_EQ(save_in_limited_child(SIG_IGN), 0);
+  expect_holds(path, earlier);
+  EXPECT_EQ(folder.names(), Names{"w"});
+}
+
+TEST_F(Save, ThatIsKilledLeavesTheEarlierFile) {
+  const int status = save_in_limited_child([](int) { std::raise(SIGKILL); });
+  EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+  expect_holds(path, earlier);
+  save(later, path);
+  expect_holds(path, later);
+}
+
+TEST_F(Save, RefusesWhatTheFormatCannotHold) {
+  EXPECT_FAILS(save({{"a", Tensor()}}, path), Error, "\"a\"", "undefined");
+  EXPECT_FAILS(save({{"a", ones({1}, {.device = Device::meta()})}}, path), DeviceError, "\"a\"",
+               "meta");
+  EXPECT_FAILS(save({{"__metadata__", ones({1})}}, path), IoError, "reserves");
+  EXPECT_FAILS(save({{"caf\xe9", ones({1})}}, path), IoError, "UTF-8");
+  EXPECT_FAILS(save(later, path, {.metadata = {{"a", "\xff"}}}), IoError, "UTF-8");
+  expect_holds(path, earlier);
+  EXPECT_EQ(folder.names(), Names{"w"});
+}
+
+TEST_F(Save, RefusesWhatIsNotAFile) {
+  ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
+  fs::create_symlink("loop", folder / "loop");
+  EXPECT_FAILS(save(later, ""), IoError, "empty");
+  EXPECT_FAILS(save(later, folder.path()), IoError, "folder");
+  EXPECT_FAILS(save(later, folder / "pipe"), IoError, "not a regular file");
+  EXPECT_FAILS(save(later, folder / "loop"), IoError, "symbolic links");
+  EXPECT_FAILS(save(later, folder / "absent/w"), IoError, "absent/w", "No such file");
+  EXPECT_EQ(folder.names(), (Names{"loop", "pipe", "w"}));
+}
+
+TEST_F(Save, RefusesAReadOnlyFile) {
+  if (geteuid() == 0) GTEST_SKIP() << "no file is read-only to root";
+  fs::permissions(path, fs::perms::owner_read);
+  EXPECT_FAILS(save(later, path), IoError, "Permission denied");
+  expect_holds(path, earlier);
+}
+
+TEST_F(Save, KeepsPermissions) {
+  for (const mode_t mode : {0600, 0666}) {
+    ASSERT_EQ(chmod(path.c_str(), mode), 0);
+    save(later, path);
+    EXPECT_EQ(static_cast<mode_t>(fs::status(path).permissions()), mode);
+  }
+}
+
+TEST_F(Save, WritesThroughLinks) {
+  fs::create_symlink("w", folder / "link");
+  fs::create_symlink("new", folder / "dangling");
+  save(later, folder / "link");
+  save(later, folder / "dangling");
+  EXPECT_TRUE(fs::is_symlink(folder / "link") && fs::is_symlink(folder / "dangling"));
+  expect_holds(path, later);
+  expect_holds(folder / "new", later);
+}
+
+}  // namespace
+}  // namespace weft

@@ -1,0 +1,59 @@
+"""Writes reference.safetensors: where PyTorch's optimisers take some parameters in six steps.
+
+Needs PyTorch and safetensors. optimizer_test.cpp repeats the same steps under the same names.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import save_file
+from torch.optim import SGD, Adam, AdamW
+
+SIZES = [37, 15, 4]
+STEPS = 6
+DTYPES = ["float32", "float64", "float16", "bfloat16"]
+ADAM = {"lr": 0.1, "betas": (0.7, 0.8), "eps": 0.05, "weight_decay": 0.3}
+CASES: dict[str, tuple[Any, dict[str, Any]]] = {
+    "sgd": (SGD, {}),
+    "sgd_decay": (SGD, {"lr": 0.1, "weight_decay": 0.3}),
+    "sgd_momentum": (SGD, {"lr": 0.1, "momentum": 0.9}),
+    "sgd_dampening": (SGD, {"lr": 0.1, "momentum": 0.8, "dampening": 0.4, "weight_decay": 0.3}),
+    "sgd_nesterov": (SGD, {"lr": 0.1, "momentum": 0.8, "weight_decay": 0.3, "nesterov": True}),
+    "adam": (Adam, {}),
+    "adam_options": (Adam, ADAM),
+    "adamw": (AdamW, {}),
+    "adamw_options": (AdamW, ADAM),
+}
+
+
+def train(case: str, start: torch.Tensor, gradients: torch.Tensor) -> torch.Tensor:
+    kind, options = CASES[case]
+    parameters = [part.clone().requires_grad_() for part in start.split(SIZES)]
+    optimizer = kind(parameters, **options)
+    for step in range(STEPS):
+        for parameter, gradient in zip(parameters, gradients[step].split(SIZES), strict=True):
+            parameter.grad = gradient.clone()
+        if step in (0, 2):
+            parameters[2].grad = None
+        if step == 4:
+            optimizer.param_groups[0]["lr"] /= 2
+        optimizer.step()
+    return torch.cat(parameters).detach()
+
+
+def main() -> None:
+    torch.manual_seed(0)
+    # Multiples of 1/64 below 2, which every dtype holds exactly.
+    start = torch.randint(-127, 128, (sum(SIZES),)) / 64
+    gradients = torch.randint(-127, 128, (STEPS, sum(SIZES))) / 64
+    tensors = {"start": start, "gradients": gradients}
+    for case in CASES:
+        for name in DTYPES:
+            dtype = getattr(torch, name)
+            tensors[f"{case}/{name}"] = train(case, start.to(dtype), gradients.to(dtype))
+    save_file(tensors, Path(__file__).with_name("reference.safetensors"))
+
+
+if __name__ == "__main__":
+    main()
