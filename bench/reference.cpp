@@ -17,13 +17,13 @@ int64_t count_of(const weft::Shape& shape) {
 
 /// The matrix whose elements are `element(row, column)`.
 template <class Element>
-Formula matrix(int64_t rows, int64_t columns, Element element) {
+Formula matrix(int64_t rows, int64_t columns, const Element& element) {
   return {{rows, columns}, [=](int64_t i) { return element(i / columns, i % columns); }};
 }
 
 /// The images whose pixels are `pixel(image, channel, row, column)`.
 template <class Pixel>
-Formula images(const weft::Shape& shape, Pixel pixel) {
+Formula images(const weft::Shape& shape, const Pixel& pixel) {
   return {shape, [=, channels = shape[1], height = shape[2], width = shape[3]](int64_t i) {
             const int64_t plane = i / (height * width);
             return pixel(plane / channels, plane % channels, i / width % height, i % width);
