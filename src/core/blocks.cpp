@@ -3,24 +3,17 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
-#include <array>
-#include <bit>
 #include <cstdlib>
 #include <mutex>
 #include <new>
 #include <utility>
 
 #include "core/fail.h"
-#include "core/thread_state.h"
 
 namespace weft {
 namespace {
 
-constexpr size_t kib = 1024;
-constexpr size_t mib = 1024 * kib;
-
-constexpr size_t largest_small_block = 256 * kib;
-constexpr size_t thread_cache_limit = 16 * mib;
+constexpr size_t mib = size_t{1} << 20;
 constexpr size_t shared_cache_limit = 1024 * mib;
 constexpr size_t huge_page = 2 * mib;
 
@@ -30,25 +23,6 @@ constexpr bool caching = false;
 #else
 constexpr bool caching = true;
 #endif
-
-/// Sizes are rounded up to whole cache lines, four to each doubling, so that near sizes share.
-struct SizeClass {
-  size_t index;
-  size_t bytes;
-};
-
-constexpr SizeClass size_class(size_t bytes) {
-  const size_t last_line = bytes == 0 ? 0 : (bytes - 1) / block_alignment;
-  const size_t doublings = static_cast<size_t>(std::bit_width(last_line | 7)) - 3;
-  const size_t steps = last_line >> doublings;
-  return {4 * doublings + steps, ((steps + 1) << doublings) * block_alignment};
-}
-
-/// The first bytes of a cached block.
-struct FreeBlock {
-  FreeBlock* next;
-  size_t bytes;
-};
 
 void* map_huge_pages(size_t bytes) {
   // The kernel backs only aligned ranges with huge pages, so map extra and trim both ends.
@@ -137,25 +111,16 @@ class SharedCache {
   size_t bytes_ = 0;
 };
 
-}  // namespace
-
-/// Small blocks, in one list per size class.
-struct ThreadCache {
-  std::array<FreeBlock*, size_class(largest_small_block).index + 1> lists{};
-  size_t bytes = 0;
-
-  void clear() {
-    for (FreeBlock*& list : lists) return_to_system(std::exchange(list, nullptr));
-    bytes = 0;
-  }
-};
-
-namespace {
+void clear_thread_cache() {
+  if (thread_state.cache == nullptr) return;
+  const ThreadCache cached = std::exchange(*thread_state.cache, {});
+  for (FreeBlock* list : cached.lists) return_to_system(list);
+}
 
 void start_thread_cache() {
   struct Reaper {
     ~Reaper() {
-      thread_state.cache->clear();
+      clear_thread_cache();
       delete std::exchange(thread_state.cache, nullptr);
       thread_state.exiting = true;
     }
@@ -164,45 +129,29 @@ void start_thread_cache() {
   static thread_local const Reaper reaper;
 }
 
-[[gnu::noinline]] void* allocate_uncached(size_t bytes) {
+}  // namespace
+
+void* allocate_beyond_thread_cache(size_t bytes) {
+  if (caching) bytes = SizeClass(bytes).bytes;
   if (caching && thread_state.cache == nullptr && !thread_state.exiting) start_thread_cache();
-  if (bytes > largest_small_block) {
+  if (bytes > ThreadCache::largest_block) {
     if (void* block = SharedCache::instance().take(bytes)) return block;
   }
   if (void* block = take_from_system(bytes)) return block;
 
   SharedCache::instance().clear();
-  if (thread_state.cache != nullptr) thread_state.cache->clear();
+  clear_thread_cache();
   if (void* block = take_from_system(bytes)) return block;
   fail<OutOfMemory>("out of memory on cpu: the system refused {:.1f} MiB; use smaller tensors",
                     static_cast<double>(bytes) / mib);
 }
 
-}  // namespace
-
-void* allocate_block(size_t bytes) {
-  if (!caching) return allocate_uncached(bytes);
-  const SizeClass size = size_class(bytes);
-  ThreadCache* const cache = thread_state.cache;
-  if (bytes <= largest_small_block && cache != nullptr) {
-    if (FreeBlock*& list = cache->lists[size.index]; list != nullptr) {
-      cache->bytes -= size.bytes;
-      return std::exchange(list, list->next);
-    }
-  }
-  return allocate_uncached(size.bytes);
-}
-
-void free_block(void* block, size_t bytes) noexcept {
-  const SizeClass size = size_class(bytes);
-  ThreadCache* const cache = thread_state.cache;
-  if (bytes <= largest_small_block && cache != nullptr && cache->bytes < thread_cache_limit) {
-    cache->lists[size.index] = new (block) FreeBlock{cache->lists[size.index], size.bytes};
-    cache->bytes += size.bytes;
-  } else if (caching && bytes > largest_small_block && size.bytes <= shared_cache_limit) {
-    SharedCache::instance().put(block, size.bytes);
+void free_beyond_thread_cache(void* block, size_t bytes) noexcept {
+  bytes = SizeClass(bytes).bytes;
+  if (caching && bytes > ThreadCache::largest_block && bytes <= shared_cache_limit) {
+    SharedCache::instance().put(block, bytes);
   } else {
-    return_to_system(block, size.bytes);
+    return_to_system(block, bytes);
   }
 }
 

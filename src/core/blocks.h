@@ -1,8 +1,14 @@
 #pragma once
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <new>
+#include <utility>
 #include <vector>
+
+#include "core/thread_state.h"
 
 // The caching allocator for host memory: tensors' elements, graph nodes and kernels' scratch.
 // Small blocks are cached per thread, without a lock. Large ones share one bounded cache and sit on
@@ -12,10 +18,62 @@ namespace weft {
 /// A cache line, and the widest vector.
 inline constexpr size_t block_alignment = 64;
 
+/// Sizes are rounded up to whole cache lines, four to each doubling, so that near sizes share.
+struct SizeClass {
+  constexpr explicit SizeClass(size_t wanted) {
+    const size_t last_line = wanted == 0 ? 0 : (wanted - 1) / block_alignment;
+    const size_t doublings = last_line < 8 ? 0 : static_cast<size_t>(std::bit_width(last_line)) - 3;
+    const size_t steps = last_line >> doublings;
+    index = 4 * doublings + steps;
+    bytes = ((steps + 1) << doublings) * block_alignment;
+  }
+
+  size_t index;
+  size_t bytes;
+};
+
+/// The first bytes of a cached block.
+struct FreeBlock {
+  FreeBlock* next;
+  size_t bytes;
+};
+
+/// One thread's small blocks, in a list per size class.
+struct ThreadCache {
+  static constexpr size_t largest_block = size_t{256} << 10;
+  static constexpr size_t most_bytes = size_t{16} << 20;
+
+  std::array<FreeBlock*, SizeClass(largest_block).index + 1> lists{};
+  size_t bytes = 0;
+};
+
+[[nodiscard]] void* allocate_beyond_thread_cache(size_t bytes);
+void free_beyond_thread_cache(void* block, size_t bytes) noexcept;
+
 /// Throws `OutOfMemory` if the system has no room even after the caches are emptied.
-[[nodiscard]] void* allocate_block(size_t bytes);
+[[nodiscard]] inline void* allocate_block(size_t bytes) {
+  const SizeClass size(bytes);
+  ThreadCache* const cache = thread_state.cache;
+  if (bytes > ThreadCache::largest_block || cache == nullptr ||
+      cache->lists[size.index] == nullptr) {
+    return allocate_beyond_thread_cache(bytes);
+  }
+  cache->bytes -= size.bytes;
+  return std::exchange(cache->lists[size.index], cache->lists[size.index]->next);
+}
+
 /// `bytes` is what the block was asked for with. Any thread may free it.
-void free_block(void* block, size_t bytes) noexcept;
+inline void free_block(void* block, size_t bytes) noexcept {
+  const SizeClass size(bytes);
+  ThreadCache* const cache = thread_state.cache;
+  if (bytes > ThreadCache::largest_block || cache == nullptr ||
+      cache->bytes >= ThreadCache::most_bytes) {
+    free_beyond_thread_cache(block, bytes);
+    return;
+  }
+  cache->lists[size.index] = new (block) FreeBlock{cache->lists[size.index], size.bytes};
+  cache->bytes += size.bytes;
+}
 
 /// A base that makes `new` take from the cache.
 struct Pooled {

@@ -6,28 +6,6 @@
 
 namespace weft {
 
-int64_t Layout::extent() const {
-  int64_t last = 0;
-  for (int d = 0; d < rank(); ++d) {
-    if (shape[d] == 0) return 0;
-    last += (shape[d] - 1) * strides[d];
-  }
-  return last + 1;
-}
-
-bool Layout::is_contiguous() const {
-  int64_t expected = 1;
-  for (int d = rank() - 1; d >= 0; --d) {
-    if (shape[d] != 1 && strides[d] != expected) return numel() == 0;
-    expected *= shape[d];
-  }
-  return true;
-}
-
-bool Layout::is_dense() const {
-  return is_contiguous() || (extent() == numel() && !overlaps_itself());
-}
-
 bool Layout::overlaps_itself() const {
   if (is_contiguous()) return false;
   const Dims order = memory_order(*this);
@@ -93,15 +71,6 @@ Dims memory_order(const Layout& layout) {
     }
   }
   return order;
-}
-
-bool same_order(const Layout& a, const Layout& b) {
-  if (a.rank() != b.rank()) return false;
-  for (int d = 0; d < a.rank(); ++d) {
-    if (a.shape[d] != b.shape[d]) return false;
-    if (a.shape[d] > 1 && a.strides[d] != b.strides[d]) return false;
-  }
-  return true;
 }
 
 Shape broadcast_shapes(std::string_view op, const Shape& a, const Shape& b) {

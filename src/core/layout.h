@@ -28,10 +28,29 @@ struct Layout {
   [[nodiscard]] int64_t numel() const { return product(shape); }
 
   /// Elements from the first to just past the last, gaps included.
-  [[nodiscard]] int64_t extent() const;
-  [[nodiscard]] bool is_contiguous() const;
+  [[nodiscard]] int64_t extent() const {
+    int64_t last = 0;
+    for (int d = 0; d < rank(); ++d) {
+      if (shape[d] == 0) return 0;
+      last += (shape[d] - 1) * strides[d];
+    }
+    return last + 1;
+  }
+
+  [[nodiscard]] bool is_contiguous() const {
+    int64_t expected = 1;
+    for (int d = rank() - 1; d >= 0; --d) {
+      if (shape[d] != 1 && strides[d] != expected) return numel() == 0;
+      expected *= shape[d];
+    }
+    return true;
+  }
+
   /// Whether it is contiguous in some order of its dimensions.
-  [[nodiscard]] bool is_dense() const;
+  [[nodiscard]] bool is_dense() const {
+    return is_contiguous() || (extent() == numel() && !overlaps_itself());
+  }
+
   /// Whether several elements may share one address, as after `expand`.
   [[nodiscard]] bool overlaps_itself() const;
 };
@@ -62,7 +81,14 @@ struct View : Layout {
 [[nodiscard]] Dims memory_order(const Layout& layout);
 
 /// Whether both have the same shape, and each element at the same offset.
-[[nodiscard]] bool same_order(const Layout& a, const Layout& b);
+[[nodiscard]] inline bool same_order(const Layout& a, const Layout& b) {
+  if (a.rank() != b.rank()) return false;
+  for (int d = 0; d < a.rank(); ++d) {
+    if (a.shape[d] != b.shape[d]) return false;
+    if (a.shape[d] > 1 && a.strides[d] != b.strides[d]) return false;
+  }
+  return true;
+}
 
 [[nodiscard]] Shape broadcast_shapes(std::string_view op, const Shape& a, const Shape& b);
 [[nodiscard]] bool broadcasts_to(const Shape& shape, const Shape& target);

@@ -28,7 +28,7 @@ void parallel_for(int64_t count, int64_t grain, const Body& body) {
 /// The grain for items that take about `cycles` each. Handing work to a waiting thread and
 /// hearing back takes a few thousand cycles, so a range should be worth several times that.
 [[nodiscard]] constexpr int64_t grain_for(int64_t cycles) {
-  return std::max<int64_t>(1, 8192 / std::max<int64_t>(cycles, 1));
+  return std::max<int64_t>(1, 16384 / std::max<int64_t>(cycles, 1));
 }
 
 }  // namespace weft

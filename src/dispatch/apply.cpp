@@ -13,22 +13,23 @@ namespace {
 /// The one device that the tensors are on.
 Device common_device(const Op& op, std::span<const Tensor> inputs,
                      std::span<const Tensor> destinations) {
-  std::optional<Device> common;
-  const auto meet = [&](Device device) {
-    if (common && *common != device) {
+  const View* first = nullptr;
+  const auto meet = [&](const View& view) {
+    if (first == nullptr) {
+      first = &view;
+    } else if (first->device != view.device) {
       fail<DeviceError>("{}: got tensors on {} and on {}; move them to one device with to()",
-                        op.traits.name, *common, device);
+                        op.traits.name, first->device, view.device);
     }
-    common = device;
   };
-  for (const Tensor& destination : destinations) meet(impl(destination, op.traits.name).device);
+  for (const Tensor& destination : destinations) meet(impl(destination, op.traits.name));
   for (const Tensor& input : inputs) {
     if (!input.defined()) continue;
     const View& view = impl(input);
     const bool host_scalar = op.traits.elementwise && view.rank() == 0 && view.device.is_cpu();
-    if (!host_scalar) meet(view.device);
+    if (!host_scalar) meet(view);
   }
-  return common.value_or(Device::cpu());
+  return first != nullptr ? first->device : Device::cpu();
 }
 
 void give_new_storage(TensorImpl& result) {
@@ -69,11 +70,14 @@ void launch(const Kernel& kernel, Device device, std::span<const Tensor> inputs,
   };
   if (backend == nullptr || std::ranges::none_of(outputs, has_elements)) return;
 
-  const Scratch<const View*> views(std::ssize(inputs) + std::ssize(outputs));
+  std::array<const View*, 8> few;
+  const size_t count = inputs.size() + outputs.size();
+  const Scratch<const View*> many(count > few.size() ? static_cast<int64_t>(count) : 0);
+  const View** const views = count > few.size() ? many.data() : few.data();
   const View** const first_output =
-      std::transform(inputs.begin(), inputs.end(), views.data(), detail::TensorAccess::pointer);
+      std::transform(inputs.begin(), inputs.end(), views, detail::TensorAccess::pointer);
   std::transform(outputs.begin(), outputs.end(), first_output, detail::TensorAccess::pointer);
-  backend->launch(device, kernel, Views({views.data(), inputs.size()}),
+  backend->launch(device, kernel, Views({views, inputs.size()}),
                   Views({first_output, outputs.size()}));
 }
 
@@ -133,7 +137,7 @@ Results dispatch(const Op& op, std::span<Tensor> inputs, std::span<const Tensor>
   const Op::Traits& traits = op.traits;
   const Inputs described(traits.name, inputs);
   const Device source = common_device(op, inputs, destinations);
-  const Device target = traits.device.value_or(source);
+  const Device target = traits.device != nullptr ? *traits.device : source;
   Results results = op.infer(described, target);
 
   if (!destinations.empty()) {

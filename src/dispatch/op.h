@@ -4,7 +4,6 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string_view>
 
@@ -51,6 +50,9 @@ struct Saves {
 
 class Backward;
 
+template <class T>
+concept HasDerivative = requires(const T& op, Backward& backward) { op.derive(backward); };
+
 /// An op is a small value that holds its attributes, with these members:
 ///
 ///   name                   For errors.
@@ -65,10 +67,10 @@ class Backward;
 ///   device                 Where the result goes, when the inputs do not say.
 ///   elementwise = true     It may write into a dying input, and takes 0-d inputs from the host.
 template <class T>
-concept OpType = requires(const T& op, Inputs inputs) {
+concept OpType = (HasDerivative<T> || !T::differentiable) && requires(const T& op, Inputs inputs) {
   { op.name } -> std::convertible_to<std::string_view>;
   op.infer(inputs);
-} && (requires(const T& op, Backward& backward) { op.derive(backward); } || !T::differentiable);
+};
 
 /// The results of one op. Those that it does not have are absent.
 using Results = std::array<Tensor, 3>;
@@ -78,7 +80,8 @@ class Op : public Pooled {
  public:
   struct Traits {
     std::string_view name;
-    std::optional<Device> device;
+    /// Null when the inputs decide it.
+    const Device* device;
     bool is_view;
     bool elementwise;
     bool differentiable;
@@ -87,28 +90,31 @@ class Op : public Pooled {
   virtual ~Op() = default;
 
   /// Makes the results, with no storage yet.
-  [[nodiscard]] virtual Results infer(Inputs inputs, Device device) const = 0;
-  [[nodiscard]] virtual Kernel kernel(Inputs inputs) const = 0;
+  [[nodiscard]] virtual Results infer(const Inputs& inputs, Device device) const = 0;
+  [[nodiscard]] virtual Kernel kernel(const Inputs& inputs) const = 0;
   [[nodiscard]] virtual Saves saves(int input) const = 0;
   virtual void derive(Backward& backward) const = 0;
+  /// A copy that can outlive the call, for a graph node.
   [[nodiscard]] virtual std::unique_ptr<Op> clone() const = 0;
 
   const Traits traits;
 
  protected:
-  explicit Op(const Traits& of_op) : traits(of_op) {}
+  explicit Op(auto... of_op) : traits{of_op...} {}
 };
 
+/// Borrows an op. Copying one that was only just built would stall on the stores that built it.
 template <OpType T>
-class ErasedOp final : public Op {
+class ErasedOp : public Op {
  public:
-  explicit ErasedOp(const T& op) : Op(traits_of(op)), op_(op) {}
+  explicit ErasedOp(const T& op)
+      : Op(op.name, device_of(op), is_view, is_elementwise, HasDerivative<T>), op_(op) {}
 
-  [[nodiscard]] Results infer(Inputs inputs, Device device) const override {
+  [[nodiscard]] Results infer(const Inputs& inputs, Device device) const final {
     return results_for(op_.infer(inputs), device);
   }
 
-  [[nodiscard]] Kernel kernel([[maybe_unused]] Inputs inputs) const override {
+  [[nodiscard]] Kernel kernel([[maybe_unused]] const Inputs& inputs) const final {
     if constexpr (is_view) {
       return {};
     } else {
@@ -116,56 +122,56 @@ class ErasedOp final : public Op {
     }
   }
 
-  [[nodiscard]] Saves saves([[maybe_unused]] int input) const override {
+  [[nodiscard]] Saves saves([[maybe_unused]] int input) const final {
     if constexpr (requires { op_.saves(input); }) return op_.saves(input);
     return {};
   }
 
-  void derive([[maybe_unused]] Backward& backward) const override {
-    if constexpr (differentiable) op_.derive(backward);
+  void derive([[maybe_unused]] Backward& backward) const final {
+    if constexpr (HasDerivative<T>) op_.derive(backward);
   }
 
-  [[nodiscard]] std::unique_ptr<Op> clone() const override {
-    return std::make_unique<ErasedOp>(op_);
+  [[nodiscard]] std::unique_ptr<Op> clone() const final {
+    struct Copy {
+      T op;
+    };
+    struct Owner : Copy, ErasedOp {
+      explicit Owner(const T& original) : Copy{original}, ErasedOp(Copy::op) {}
+    };
+    return std::make_unique<Owner>(op_);
   }
 
  private:
-  static constexpr bool is_view = requires(const T& op, Inputs inputs) {
-    { op.infer(inputs) } -> std::same_as<Alias>;
-  };
-  static constexpr bool differentiable = requires(const T& op, Backward& b) { op.derive(b); };
+  using Inferred = decltype(std::declval<const T&>().infer(std::declval<Inputs>()));
+  static constexpr bool is_view = std::is_same_v<Inferred, Alias>;
+  static constexpr bool is_elementwise = requires { T::elementwise; };
 
-  static Traits traits_of(const T& op) {
-    Traits result{op.name, std::nullopt, is_view, requires {T::elementwise;
+  static const Device* device_of([[maybe_unused]] const T& op) {
+    if constexpr (requires { op.device; }) return &op.device;
+    return nullptr;
   }
-  , differentiable
+
+  static Results results_for(NoResult /*none*/, Device /*device*/) { return {}; }
+
+  static Results results_for(const Layout& layout, Device device) {
+    return {unplaced_tensor(layout, device)};
+  }
+
+  static Results results_for(const Alias& view, Device device) {
+    Results results = results_for(view.layout, device);
+    impl(results[0]).offset = view.offset;
+    return results;
+  }
+
+  template <size_t Count>
+  static Results results_for(const std::array<Layout, Count>& layouts, Device device) {
+    Results results;
+    static_assert(Count <= results.size());
+    for (size_t i = 0; i < Count; ++i) results[i] = unplaced_tensor(layouts[i], device);
+    return results;
+  }
+
+  const T& op_;
 };
-if constexpr (requires { op.device; }) result.device = op.device;
-return result;
-}  // namespace weft
-
-static Results results_for(NoResult /*none*/, Device /*device*/) { return {}; }
-
-static Results results_for(const Layout& layout, Device device) {
-  return {unplaced_tensor(layout, device)};
-}
-
-static Results results_for(const Alias& view, Device device) {
-  Results results = results_for(view.layout, device);
-  impl(results[0]).offset = view.offset;
-  return results;
-}
-
-template <size_t Count>
-static Results results_for(const std::array<Layout, Count>& layouts, Device device) {
-  Results results;
-  static_assert(Count <= results.size());
-  for (size_t i = 0; i < Count; ++i) results[i] = unplaced_tensor(layouts[i], device);
-  return results;
-}
-
-T op_;
-}
-;
 
 }  // namespace weft

@@ -7,13 +7,13 @@
 namespace weft {
 namespace {
 
-Tensor binary(const ElementwiseCall& call, Operand& a, Operand& b) {
-  return evaluate(call, unwrap(std::move(a)), unwrap(std::move(b)));
+Tensor binary(Elementwise&& op, Operand& a, Operand& b) {
+  return evaluate(std::move(op), unwrap(std::move(a)), unwrap(std::move(b)));
 }
 
 /// The row for `a + alpha * b` or `a - alpha * b`, where `plain` is the one without `alpha`.
-ElementwiseCall scaled(std::string_view op, Formula plain, Scalar alpha, const Tensor& a,
-                       const Tensor& b) {
+Elementwise scaled(std::string_view op, Formula plain, Scalar alpha, const Tensor& a,
+                   const Tensor& b) {
   if (alpha.dtype() == int64 && alpha.to<int64_t>() == 1) return {op, plain};
   const DType a_dtype = impl(a, op).dtype;
   const DType b_dtype = impl(b, op).dtype;
@@ -23,14 +23,13 @@ ElementwiseCall scaled(std::string_view op, Formula plain, Scalar alpha, const T
 
 Tensor add_or_sub(Formula plain, Operand& a, Operand& b, Scalar alpha) {
   std::array operands{unwrap(std::move(a)), unwrap(std::move(b))};
-  return run_formula(scaled(info(plain).name, plain, alpha, operands[0], operands[1]), operands);
+  return evaluate_all(scaled(info(plain).name, plain, alpha, operands[0], operands[1]), operands);
 }
 
 const Tensor& add_or_sub_in_place(std::string_view op, Formula plain, const Tensor& self,
                                   Operand& other, Scalar alpha) {
-  Tensor b = unwrap(std::move(other));
-  const ElementwiseCall call = scaled(op, plain, alpha, self, b);
-  return evaluate_in_place(call, self, std::move(b));
+  const Tensor b = unwrap(std::move(other));
+  return evaluate_in_place(scaled(op, plain, alpha, self, b), self, b);
 }
 
 }  // namespace

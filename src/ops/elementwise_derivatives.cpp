@@ -1,7 +1,9 @@
-#include "ops/elementwise_derivatives.h"
+// The elementwise table's derivative columns, as code.
 
 #include <array>
 
+#include "dispatch/record.h"
+#include "ops/elementwise_op.h"
 #include "weft/ops/elementwise.h"
 
 namespace weft {
@@ -75,21 +77,21 @@ const Derivative& derivative_of(Formula formula, int operand) {
 
 }  // namespace
 
-Saves saves_of(Formula formula, int operand) { return derivative_of(formula, operand).saves; }
+Saves Elementwise::saves(int operand) const { return derivative_of(formula, operand).saves; }
 
-void derive_formula(const ElementwiseCall& call, Backward& backward) {
-  int last = info(call.formula).arity - 1;
+void Elementwise::derive(Backward& backward) const {
+  int last = info(formula).arity - 1;
   while (last > 0 && !backward.needs(last)) --last;
 
   for (int i = 0; i <= last; ++i) {
     if (!backward.needs(i)) continue;
-    const auto& [saves, evaluate] = derivative_of(call.formula, i);
+    const auto& [saved, evaluate] = derivative_of(formula, i);
     const auto operand = [&](int k) {
-      return (saves.inputs >> k & 1) != 0 ? backward.input(k) : Tensor();
+      return (saved.inputs >> k & 1) != 0 ? backward.input(k) : Tensor();
     };
     const Variables variables{operand(0), operand(1),
-                              operand(2), saves.outputs != 0 ? backward.output() : Tensor(),
-                              call.p,     call.q};
+                              operand(2), saved.outputs != 0 ? backward.output() : Tensor(),
+                              p,          q};
     Gradient g(i == last ? std::move(backward.gradient()) : backward.gradient());
     backward.give(i, evaluate(std::move(g), variables));
   }

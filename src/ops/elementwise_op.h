@@ -5,35 +5,44 @@
 #include <string_view>
 #include <utility>
 
-#include "dispatch/formula.h"
-#include "weft/core/tensor.h"
+#include "dispatch/op.h"
 
 namespace weft {
 
-/// A use of one row of the elementwise table.
-struct ElementwiseCall {
+/// The op of every row of the elementwise table. Build one from a row and hand it to `evaluate`.
+struct Elementwise {
+  static constexpr bool elementwise = true;
+
   /// Errors are in the name of the row, unless another is given.
-  ElementwiseCall(Formula row, Scalar first = 0, Scalar second = 0)
-      : ElementwiseCall(info(row).name, row, first, second) {}
-  ElementwiseCall(std::string_view op, Formula row, Scalar first = 0, Scalar second = 0)
+  Elementwise(Formula row, Scalar first = 0, Scalar second = 0)
+      : Elementwise(info(row).name, row, first, second) {}
+  Elementwise(std::string_view op, Formula row, Scalar first = 0, Scalar second = 0)
       : name(op), formula(row), p(first), q(second) {}
+
+  [[nodiscard]] Layout infer(Inputs in) const;
+  [[nodiscard]] kernel::Elementwise kernel(Inputs in) const;
+  // These two are the table's derivative columns, in elementwise_derivatives.cpp.
+  [[nodiscard]] Saves saves(int operand) const;
+  void derive(Backward& backward) const;
 
   std::string_view name;
   Formula formula;
+  /// What the operands promote to; `evaluate` works it out.
+  DType common = float32;
   Scalar p;
   Scalar q;
 };
 
-[[nodiscard]] Tensor run_formula(const ElementwiseCall& call, std::span<Tensor> operands);
+[[nodiscard]] Tensor evaluate_all(Elementwise&& op, std::span<Tensor> operands);
 
 /// Broadcasts and promotes the operands, and applies the row to them.
 template <class... Tensors>
-[[nodiscard]] Tensor evaluate(const ElementwiseCall& call, Tensors&&... operands) {
+[[nodiscard]] Tensor evaluate(Elementwise&& op, Tensors&&... operands) {
   std::array<Tensor, sizeof...(Tensors)> owned{std::forward<Tensors>(operands)...};
-  return run_formula(call, owned);
+  return evaluate_all(std::move(op), owned);
 }
 
 /// The same for a row of two operands, with the result written over the first.
-const Tensor& evaluate_in_place(const ElementwiseCall& call, const Tensor& self, Tensor other);
+const Tensor& evaluate_in_place(Elementwise&& op, const Tensor& self, Tensor other);
 
 }  // namespace weft

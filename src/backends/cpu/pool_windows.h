@@ -52,7 +52,17 @@ class PoolWindows {
     const int64_t channels = channels_;
     int64_t pixel = row * std::ssize(across_.spans) * channels;
     for (const Span columns : across_.spans) {
-      body(Taps{top + columns.first, rows.count, columns.count, row_step, column_step}, pixel);
+      const auto visit = [&](int64_t tall, int64_t wide) {
+        body(Taps{top + columns.first, tall, wide, row_step, column_step}, pixel);
+      };
+      // The two usual windows get copies with constant sizes, whose loops unroll.
+      if (rows.count == 2 && columns.count == 2) {
+        visit(2, 2);
+      } else if (rows.count == 3 && columns.count == 3) {
+        visit(3, 3);
+      } else {
+        visit(rows.count, columns.count);
+      }
       pixel += channels;
     }
   }

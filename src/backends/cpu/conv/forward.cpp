@@ -11,7 +11,7 @@ namespace weft::cpu {
 namespace {
 
 /// Enough pixels to fill their last tile well, and few enough that one image makes many tasks.
-constexpr int64_t band_pixels = 192;
+constexpr int64_t band_pixels = 240;
 
 template <class T>
 class Convolution {
@@ -41,16 +41,9 @@ class Convolution {
 
     // Every band of a height has its patches and its results at the same offsets.
     const Band largest = bands[0];
-    Vector<int64_t> patches;
-    Vector<int64_t> results;
-    patches.reserve(static_cast<size_t>(conv_.pixels(largest)));
-    results.reserve(patches.capacity());
-    for (const int64_t row : conv_.row_offsets(largest)) {
-      for (int64_t column = 0; column < conv_.out.width; ++column) {
-        results.push_back(std::ssize(patches) * conv_.filters);
-        patches.push_back(row + column * conv_.patch_step());
-      }
-    }
+    const Vector<int64_t> patches = conv_.patch_offsets(largest);
+    const Vector<int64_t> taps = conv_.tap_offsets();
+    const Vector<int64_t> results = spaced_offsets(conv_.pixels(largest), conv_.filters);
 
     // A thread keeps one block of filters in L2 while it goes through its bands.
     const int64_t tasks = ceil_div(conv_.group_filters, block) * bands.count();
@@ -64,13 +57,12 @@ class Convolution {
         const T* const image = input.of(band);
         for (int64_t group = 0; group < conv_.groups; ++group) {
           const int64_t filter = group * conv_.group_filters + first;
-          kernel_.multiply(
-              {image + group * conv_.group_channels, std::span(patches).first(conv_.pixels(band)),
-               conv_.runs, conv_.run_length, 1},
-              panels(group).slice(first, std::min(block, conv_.group_filters - first)),
-              {.data = y + conv_.first_pixel(band) * conv_.filters + filter,
-               .rows = results.data(),
-               .bias = bias != nullptr ? bias + filter : nullptr});
+          kernel_.multiply({image + group * conv_.group_channels,
+                            std::span(patches).first(conv_.pixels(band)), taps},
+                           panels(group).slice(first, std::min(block, conv_.group_filters - first)),
+                           {.data = y + conv_.first_pixel(band) * conv_.filters + filter,
+                            .rows = results.data(),
+                            .bias = bias != nullptr ? bias + filter : nullptr});
         }
       }
     });

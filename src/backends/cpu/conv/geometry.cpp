@@ -31,13 +31,24 @@ int64_t ConvGeometry::input_rows(const Band& band) const {
          (window.size.height - 1) * window.dilation.height + 1;
 }
 
-Vector<int64_t> ConvGeometry::row_offsets(const Band& band) const {
-  Vector<int64_t> offsets;
-  offsets.reserve(static_cast<size_t>(band.images * band.rows));
+Vector<int64_t> ConvGeometry::patch_offsets(const Band& band) const {
+  Vector<int64_t> offsets(static_cast<size_t>(pixels(band)));
+  auto next = offsets.begin();
   for (int64_t image = 0; image < band.images; ++image) {
     for (int64_t row = 0; row < band.rows; ++row) {
-      offsets.push_back((image * input_rows(band) + row * window.stride.height) * row_size());
+      const int64_t first = (image * input_rows(band) + row * window.stride.height) * row_size();
+      for (int64_t column = 0; column < out.width; ++column)
+        *next++ = first + column * patch_step();
     }
+  }
+  return offsets;
+}
+
+Vector<int64_t> ConvGeometry::tap_offsets() const {
+  Vector<int64_t> offsets(static_cast<size_t>(taps()));
+  auto next = offsets.begin();
+  for (const int64_t run : runs) {
+    for (int64_t i = 0; i < run_length; ++i) *next++ = run + i;
   }
   return offsets;
 }

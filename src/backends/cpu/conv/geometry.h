@@ -43,8 +43,10 @@ struct ConvGeometry {
   [[nodiscard]] int64_t input_size(const Band& band) const {
     return band.images * input_rows(band) * row_size();
   }
-  /// Where in a band's padded input each of its output rows has its first patch.
-  [[nodiscard]] Vector<int64_t> row_offsets(const Band& band) const;
+  /// Where in a band's padded input each of its patches starts.
+  [[nodiscard]] Vector<int64_t> patch_offsets(const Band& band) const;
+  /// Where each tap lies from the start of its patch.
+  [[nodiscard]] Vector<int64_t> tap_offsets() const;
   /// How far apart neighbouring patches are.
   [[nodiscard]] int64_t patch_step() const { return window.stride.width * channels; }
 

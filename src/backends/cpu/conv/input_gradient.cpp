@@ -104,28 +104,28 @@ class InputGradient {
     // Patches that overlap by part of a vector stall on each other's stores, so those are taken
     // down the image instead of along it.
     const bool by_columns = conv_.patch_step() % kernel_.lanes != 0;
-    const Vector<int64_t> row_offsets = conv_.row_offsets(band);
-    const int64_t rows = std::ssize(row_offsets);
+    const Vector<int64_t> by_rows = conv_.patch_offsets(band);
+    const int64_t rows = band.images * band.rows;
     const int64_t columns = conv_.out.width;
     const Scratch<int64_t> gradients(rows * columns);
     const Scratch<int64_t> patches(rows * columns);
     for (int64_t row = 0; row < rows; ++row) {
       for (int64_t column = 0; column < columns; ++column) {
-        const int64_t i = by_columns ? column * rows + row : row * columns + column;
-        gradients[i] = (row * columns + column) * conv_.filters;
-        patches[i] = row_offsets[row] + column * conv_.patch_step();
+        const int64_t pixel = row * columns + column;
+        const int64_t i = by_columns ? column * rows + row : pixel;
+        gradients[i] = pixel * conv_.filters;
+        patches[i] = by_rows[pixel];
       }
     }
 
-    static constexpr std::array<int64_t, 1> one_run{};
+    const Vector<int64_t> filters = spaced_offsets(conv_.group_filters, 1);
     const int64_t panel_size = conv_.group_filters * width_;
     const int64_t fitting = panel_block_bytes / (panel_size * static_cast<int64_t>(sizeof(T)));
     const int64_t block = std::max<int64_t>(fitting, 1) * width_;
     const T* weights = packed_.data();
     for (int64_t group = 0; group < conv_.groups; ++group) {
-      const Patches<T> a{g + group * conv_.group_filters,
-                         std::span(gradients.data(), rows * columns), one_run, conv_.group_filters,
-                         1};
+      const Gathered<T> a{g + group * conv_.group_filters,
+                          std::span(gradients.data(), rows * columns), filters};
       for (const int64_t run : conv_.runs) {
         const Panels<T> b{weights, conv_.run_length, width_, width_, panel_size};
         for (int64_t first = 0; first < conv_.run_length; first += block) {

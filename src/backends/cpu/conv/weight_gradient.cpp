@@ -33,14 +33,9 @@ class WeightGradient {
         bands_(conv, band_pixels),
         bands_per_part_(ceil_div(bands_.count(),
                                  std::clamp<int64_t>(parts_budget / part_size(), 1, most_parts))),
-        row_offsets_(conv.row_offsets(bands_[0])) {
-    for (const int64_t run : conv.runs) {
-      for (int64_t i = 0; i < conv.run_length; ++i) {
-        result_rows_.push_back(std::ssize(tap_offsets_) * conv.filters);
-        tap_offsets_.push_back(run + i);
-      }
-    }
-  }
+        patch_offsets_(conv.patch_offsets(bands_[0])),
+        tap_offsets_(conv.tap_offsets()),
+        result_rows_(spaced_offsets(conv.taps(), conv.filters)) {}
 
   [[nodiscard]] int64_t part_size() const { return conv_.taps() * conv_.filters; }
   [[nodiscard]] int64_t parts() const { return ceil_div(bands_.count(), bands_per_part_); }
@@ -89,8 +84,7 @@ class WeightGradient {
       const int64_t filter = group * conv_.group_filters + block.first_filter;
       kernel_.multiply({image + group * conv_.group_channels,
                         std::span(tap_offsets_).subspan(block.first_tap, block.taps),
-                        std::span(row_offsets_).first(band.images * band.rows), conv_.out.width,
-                        conv_.patch_step()},
+                        std::span(patch_offsets_).first(conv_.pixels(band))},
                        kernel_.pack({g + filter, conv_.filters, 1}, conv_.pixels(band),
                                     block.filters, width_, packed),
                        {.data = result + filter,
@@ -106,7 +100,7 @@ class WeightGradient {
   int64_t width_;
   Bands bands_;
   int64_t bands_per_part_;
-  Vector<int64_t> row_offsets_;
+  Vector<int64_t> patch_offsets_;
   Vector<int64_t> tap_offsets_;
   Vector<int64_t> result_rows_;
 };

@@ -16,7 +16,7 @@ namespace {
 
 /// Bytes of one row of A in a pass. A tile's 6 to 12 rows then take at most a third of L1.
 constexpr int64_t depth_bytes = 1024;
-/// Rows per call of the microkernel: a multiple of every tile height and of a cache line.
+/// Rows per call of the microkernel: a multiple of the tall tiles' heights and of a cache line.
 constexpr int64_t strip_rows = 96;
 /// With this few rows, each element of B is used too little to be worth packing.
 constexpr int64_t few_rows = 4;
@@ -90,6 +90,8 @@ class BlockedGemm {
     const bool in_place = reads_b_in_place(columns.count);
     const Scratch<T> packed_b(in_place ? 0 : depth_step_ * block_columns_);
     const Scratch<T> packed_a(packs_a() ? depth_step_ * packed_a_width : 0);
+    const Vector<int64_t> a_columns =
+        spaced_offsets(depth_step_, packs_a() ? packed_a_width : p_.a.column_step);
 
     for (int64_t k = 0; k < p_.depth; k += depth_step_) {
       const int64_t depth = std::min(depth_step_, p_.depth - k);
@@ -105,22 +107,21 @@ class BlockedGemm {
           kernel_.pack(a.transposed(), depth, count, packed_a_width, packed_a.data());
           a = {packed_a.data(), 1, packed_a_width};
         }
-        run_strip(a, {row, count}, depth, panels, columns.first, k == 0);
+        run_strip(a, std::span(a_columns).first(depth), {row, count}, panels, columns.first,
+                  k == 0);
       }
     }
   }
 
-  void run_strip(Matrix<T> a, Range rows, int64_t depth, const Panels<T>& b, int64_t column,
-                 bool first_pass) const {
+  void run_strip(Matrix<T> a, std::span<const int64_t> a_columns, Range rows, const Panels<T>& b,
+                 int64_t column, bool first_pass) const {
     std::array<int64_t, strip_rows> a_rows;
     std::array<int64_t, strip_rows> c_rows;
     for (int64_t i = 0; i < rows.count; ++i) {
       a_rows[i] = i * a.row_step;
       c_rows[i] = i * p_.columns;
     }
-    static constexpr std::array<int64_t, 1> one_run{};
-    kernel_.multiply({a.data, std::span(a_rows).first(rows.count), one_run, depth, a.column_step},
-                     b,
+    kernel_.multiply({a.data, std::span(a_rows).first(rows.count), a_columns}, b,
                      {.data = p_.c + rows.first * p_.columns + column,
                       .rows = c_rows.data(),
                       .accumulates = p_.accumulates || !first_pass,

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "backends/cpu/gemm/microkernel.h"
+#include "core/blocks.h"
 
 namespace weft::cpu {
 
@@ -24,6 +25,13 @@ struct Gemm {
 
 template <class T>
 void gemm(const Gemm<T>& problem);
+
+/// {0, step, 2 * step, ...}
+[[nodiscard]] inline Vector<int64_t> spaced_offsets(int64_t count, int64_t step) {
+  Vector<int64_t> offsets(static_cast<size_t>(count));
+  for (int64_t i = 0; i < count; ++i) offsets[i] = i * step;
+  return offsets;
+}
 
 /// Bytes of packed panels to sweep at a time: half of the smallest L2 cache in current cores, which
 /// leaves the rest for the rows of A and C that pass through.

@@ -21,33 +21,38 @@ constexpr int sum_registers = has_32_registers ? 24 : 12;
 constexpr int most_vectors = has_32_registers ? 4 : 3;
 /// The width that loads least per multiply-add and still leaves a register spare.
 constexpr int best_vectors = has_32_registers ? 4 : 2;
-/// Each row needs a pointer, and x86 has 15 registers for those and the loop.
-constexpr int most_rows = 12;
+/// Each row needs a pointer, and the loop takes the other five of x86's registers.
+constexpr int most_rows = 10;
 
-/// The heights that a tile of this width is compiled in. Fewer rows repeat the last one.
+/// The heights that a tile of this width is compiled in. Spare rows repeat the last one.
 constexpr std::array<int, 4> tile_heights(int vectors) {
   const int tallest = std::min(most_rows, sum_registers / vectors);
-  return {1, tallest / 2, tallest * 3 / 4, tallest};
+  return {1, tallest / 2, (tallest * 3 + 2) / 4, tallest};
 }
 
-/// One tile: `rows` rows from `first_row`, and `columns` columns from `first_column`.
-struct TilePlace {
-  int64_t first_row;
+/// One tile's share of the product.
+template <class T>
+struct TileTask {
+  /// An offset into A for every row of the compiled tile, spare ones too.
+  const int64_t* a_rows;
+  const int64_t* c_rows;
   int64_t rows;
+  const T* panel;
+  int64_t panel_row_step;
   int64_t first_column;
-  int64_t columns;
+  /// Columns in the last vector.
+  int64_t last_width;
 };
 
 template <class T, int Rows, int Vectors>
 HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T>& c,
-                           TilePlace place) {
+                           const TileTask<T>& task) {
   using V = Lanes<T>;
-  T* const origin = c.data + place.first_column;
-  const int64_t* const offsets = c.rows + place.first_row;
-  const auto for_each_sum = [&](int64_t last_width, const auto& write) {
-#pragma GCC unroll 12
+  const auto for_each_sum = [&sums, origin = c.data + task.first_column, offsets = task.c_rows,
+                             rows = task.rows](int64_t last_width, const auto& write) {
+#pragma GCC unroll 10
     for (int i = 0; i < Rows; ++i) {
-      if (i == place.rows) break;
+      if (i > 0 && i == rows) break;
       T* const row = origin + offsets[i];
 #pragma GCC unroll 4
       for (int j = 0; j < Vectors; ++j) {
@@ -55,58 +60,60 @@ HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T
       }
     }
   };
+  const auto write_all = [&, last_width = task.last_width](const auto& write) {
+    // Compiled twice, so that neither copy asks for each row whether the last vector is whole.
+    last_width == V::count ? for_each_sum(V::count, write) : for_each_sum(last_width, write);
+  };
 
-  const int64_t last_width = place.columns - (Vectors - 1) * V::count;
   if (c.accumulates) {
-    for_each_sum(last_width, [alpha = V(c.alpha)](V sum, T* to, int64_t n) {
+    write_all([alpha = V(c.alpha)](V sum, T* to, int64_t n) {
       fma(sum, alpha, V::load(to, n)).store(to, n);
     });
   } else {
-    for_each_sum(last_width, [](V sum, T* to, int64_t n) { sum.store(to, n); });
+    write_all([](V sum, T* to, int64_t n) { sum.store(to, n); });
   }
 }
 
 template <class T, int Rows, int Vectors>
-HWY_FLATTEN void multiply_tile(const Patches<T>& a, const T* b, int64_t b_step, const Target<T>& c,
-                               const TilePlace& place) {
+HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const TileTask<T>& task) {
   using V = Lanes<T>;
   V sums[Rows][Vectors];
 #pragma GCC unroll 4
   for (int j = 0; j < Vectors; ++j) {
-    const V start = c.bias == nullptr ? V(0)
-                                      : V::load(c.bias + place.first_column + j * V::count,
-                                                std::min(V::count, place.columns - j * V::count));
-#pragma GCC unroll 12
+    const int64_t width = j + 1 < Vectors ? V::count : task.last_width;
+    const V start =
+        c.bias == nullptr ? V(0) : V::load(c.bias + task.first_column + j * V::count, width);
+#pragma GCC unroll 10
     for (int i = 0; i < Rows; ++i) sums[i][j] = start;
   }
 
   const T* rows[Rows];
-#pragma GCC unroll 12
+#pragma GCC unroll 10
   for (int i = 0; i < Rows; ++i) {
-    rows[i] = a.data + a.rows[place.first_row + std::min<int64_t>(i, place.rows - 1)];
+    rows[i] = a.data + task.a_rows[i];
+    // Hides the sum from the compiler, which would otherwise redo it at every step.
+    asm("" : "+r"(rows[i]));
   }
 
-  const int64_t a_step = a.step;
-  const int64_t run_span = a.run_length * b_step;
-  for (int64_t k : a.runs) {
-    for (const T* const end = b + run_span; b != end; b += b_step, k += a_step) {
-      V row_of_b[Vectors];
+  const T* b = task.panel;
+  const int64_t b_step = task.panel_row_step;
+  for (const int64_t k : a.columns) {
+    V row_of_b[Vectors];
 #pragma GCC unroll 4
-      for (int j = 0; j < Vectors; ++j) row_of_b[j] = V::load(b + j * V::count);
-#pragma GCC unroll 12
-      for (int i = 0; i < Rows; ++i) {
-        const V factor = rows[i][k];
+    for (int j = 0; j < Vectors; ++j) row_of_b[j] = V::load(b + j * V::count);
+#pragma GCC unroll 10
+    for (int i = 0; i < Rows; ++i) {
+      const V factor = rows[i][k];
 #pragma GCC unroll 4
-        for (int j = 0; j < Vectors; ++j) sums[i][j] = fma(factor, row_of_b[j], sums[i][j]);
-      }
+      for (int j = 0; j < Vectors; ++j) sums[i][j] = fma(factor, row_of_b[j], sums[i][j]);
     }
+    b += b_step;
   }
-  write_tile<T, Rows, Vectors>(sums, c, place);
+  write_tile<T, Rows, Vectors>(sums, c, task);
 }
 
 template <class T>
-using TileFunction = void (*)(const Patches<T>&, const T*, int64_t, const Target<T>&,
-                              const TilePlace&);
+using TileFunction = void (*)(const Gathered<T>&, const Target<T>&, const TileTask<T>&);
 
 /// For each row count, the shortest tile of this width that holds it.
 template <class T, int Vectors>
@@ -128,7 +135,7 @@ constexpr auto all_tiles(std::index_sequence<Index...> /*widths*/) {
 }
 
 template <class T>
-void multiply(const Patches<T>& a, const Panels<T>& b, const Target<T>& c) {
+void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
   static constexpr auto tiles = all_tiles<T>(std::make_index_sequence<most_vectors>());
   constexpr int64_t lanes = Lanes<T>::count;
   const auto heights =
@@ -143,10 +150,17 @@ void multiply(const Patches<T>& a, const Panels<T>& b, const Target<T>& c) {
         left >= 3 * tallest
             ? tallest
             : std::min<int64_t>(left, *std::ranges::lower_bound(heights, even_part(left, tallest)));
-    const T* panel = b.data;
-    for (int64_t column = 0; column < b.columns; column += b.width, panel += b.panel_step) {
-      const int64_t columns = std::min(b.width, b.columns - column);
-      tiles[(columns - 1) / lanes][rows](a, panel, b.row_step, c, {row, rows, column, columns});
+    TileTask<T> task{&a.rows[row], c.rows + row, rows, b.data, b.row_step, 0, lanes};
+    std::array<int64_t, most_rows> repeated;
+    if (left < most_rows) {
+      for (int64_t i = 0; i < most_rows; ++i) repeated[i] = task.a_rows[std::min(i, left - 1)];
+      task.a_rows = repeated.data();
+    }
+    for (; task.first_column < b.columns; task.first_column += b.width) {
+      const auto last = static_cast<uint64_t>(std::min(b.width, b.columns - task.first_column) - 1);
+      task.last_width = last % lanes + 1;
+      tiles[last / lanes][rows](a, c, task);
+      task.panel += b.panel_step;
     }
     row += rows;
   }

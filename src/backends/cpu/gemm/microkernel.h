@@ -35,15 +35,13 @@ struct Panels {
   }
 };
 
-/// The left-hand factor, read where it lies. Element `k` of run `r` of row `i` is at
-/// `rows[i] + runs[r] + k * step`, so a row can be a matrix's row or an image's patch.
+/// The left-hand factor, read where it lies: element (i, k) is `data[rows[i] + columns[k]]`. So it
+/// can be a strided matrix, the patches of an image, or the transpose of either.
 template <class T>
-struct Patches {
+struct Gathered {
   const T* data;
   std::span<const int64_t> rows;
-  std::span<const int64_t> runs;
-  int64_t run_length;
-  int64_t step;
+  std::span<const int64_t> columns;
 };
 
 /// Where the product goes. Row `i` is contiguous from `rows[i]`.
@@ -69,7 +67,7 @@ struct Microkernel {
   /// Copies `depth` by `columns` elements of `b` into `space`, which holds
   /// `depth * round_up(columns, width)`.
   Panels<T> (*pack)(Matrix<T> b, int64_t depth, int64_t columns, int64_t width, T* space);
-  void (*multiply)(const Patches<T>& a, const Panels<T>& b, const Target<T>& c);
+  void (*multiply)(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c);
   /// `y[j]` = the dot product of `x` with row `j` of `rows`, all contiguous and `depth` long.
   void (*dots)(const T* x, Matrix<T> rows, int64_t count, int64_t depth, T* y);
 

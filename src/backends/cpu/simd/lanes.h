@@ -36,24 +36,24 @@ struct Mask {
   }
 };
 
-/// Stores the first `count` lanes, fewer than all, by halves. AVX2's masked store takes some forty
-/// micro-ops on AMD, and other targets have none.
+/// Stores the first `count` lanes, from 1 to all, as two narrower stores that may overlap. AVX2's
+/// masked store takes some forty micro-ops on AMD, and other targets have none.
 template <class Tag, class T>
-HWY_INLINE void store_by_halves([[maybe_unused]] hn::Vec<Tag> values, [[maybe_unused]] T* to,
-                                [[maybe_unused]] int64_t count) {
-#if HWY_TARGET != HWY_SCALAR
-  if constexpr (hn::MaxLanes(Tag()) > 1) {
-    using Half = hn::Half<Tag>;
-    constexpr auto half = static_cast<int64_t>(hn::MaxLanes(Half()));
-    const auto lower = hn::LowerHalf(Half(), values);
-    if (count < half) {
-      store_by_halves<Half>(lower, to, count);
-    } else {
-      hn::StoreU(lower, Half(), to);
-      store_by_halves<Half>(hn::UpperHalf(Half(), values), to + half, count - half);
-    }
+HWY_INLINE void store_by_halves(hn::Vec<Tag> values, T* to, [[maybe_unused]] int64_t count) {
+  constexpr auto half = static_cast<int64_t>(hn::MaxLanes(Tag()) / 2);
+  if constexpr (half <= 1) {
+    *to = hn::GetLane(values);
+    if (half == 1 && count == 2) hn::StoreU(values, Tag(), to);
+  } else if (const hn::Half<Tag> narrow; count <= half) {
+    store_by_halves<hn::Half<Tag>>(hn::LowerHalf(narrow, values), to, count);
+  } else {
+    const hn::RebindToSigned<Tag> integers;
+    const auto moved = hn::Min(hn::Iota(integers, 0) + hn::Set(integers, count - half),
+                               hn::Set(integers, 2 * half - 1));
+    const auto last = hn::TableLookupLanes(values, hn::IndicesFromVec(Tag(), moved));
+    hn::StoreU(hn::LowerHalf(narrow, values), narrow, to);
+    hn::StoreU(hn::LowerHalf(narrow, last), narrow, to + count - half);
   }
-#endif
 }
 
 template <class T>
@@ -222,7 +222,7 @@ HWY_INLINE void for_each_vector(int64_t count, const Body& body) {
   constexpr int64_t width = Lanes<T>::count;
   int64_t i = 0;
   for (; i + width <= count; i += width) body(i, width);
-  if (i < count) body(i, count - i);
+  if (const int64_t rest = count & (width - 1); rest > 0) body(i, rest);
 }
 
 /// Combines `term(i, n)` over the vectors of `count` elements, and then across lanes.
