@@ -55,7 +55,7 @@ Narrow slice(int dim, int64_t size, const Slice& range) {
 
 }  // namespace
 
-Tensor Tensor::narrow(int64_t dim, int64_t start, int64_t length) const {
+Tensor Tensor::narrow(int64_t dim, int64_t start, int64_t length) const& {
   const Shape& shape = impl(*this, "narrow").shape;
   if (shape.empty()) fail<ShapeError>("narrow: a 0-d tensor has no dimension to narrow");
   const int d = wrap_dim("narrow", dim, shape.size());
@@ -67,7 +67,7 @@ Tensor Tensor::narrow(int64_t dim, int64_t start, int64_t length) const {
   return apply(Narrow{"narrow", d, first, length}, *this);
 }
 
-Tensor Tensor::operator[](std::initializer_list<detail::Index> indices) const {
+Tensor Tensor::operator[](std::initializer_list<detail::Index> indices) const& {
   const Shape& shape = impl(*this, "index").shape;
   if (std::ssize(indices) > shape.size()) {
     fail<IndexError>("index: {} indices are too many for shape {}", indices.size(), shape);

@@ -117,15 +117,15 @@ uint32_t dim_set(std::string_view op, const Dims& dims, int rank) {
   return set;
 }
 
-Tensor Tensor::view(const Shape& shape) const {
+Tensor Tensor::view(const Shape& shape) const& {
   return apply(Reshape{"view", resolved("view", impl(*this, "view"), shape)}, *this);
 }
 
-Tensor Tensor::reshape(const Shape& shape) const {
+Tensor Tensor::reshape(const Shape& shape) const& {
   return view_or_copy("reshape", *this, resolved("reshape", impl(*this, "reshape"), shape));
 }
 
-Tensor Tensor::flatten(int64_t start_dim, int64_t end_dim) const {
+Tensor Tensor::flatten(int64_t start_dim, int64_t end_dim) const& {
   const Shape& old = impl(*this, "flatten").shape;
   const int first = wrap_dim("flatten", start_dim, old.size());
   const int last = wrap_dim("flatten", end_dim, old.size());
@@ -138,9 +138,9 @@ Tensor Tensor::flatten(int64_t start_dim, int64_t end_dim) const {
   return view_or_copy("flatten", *this, shape);
 }
 
-Tensor Tensor::squeeze() const { return squeeze(all_dims(impl(*this, "squeeze").rank())); }
+Tensor Tensor::squeeze() const& { return squeeze(all_dims(impl(*this, "squeeze").rank())); }
 
-Tensor Tensor::squeeze(const Dims& dims) const {
+Tensor Tensor::squeeze(const Dims& dims) const& {
   const Shape& old = impl(*this, "squeeze").shape;
   const uint32_t candidates = dim_set("squeeze", dims, old.size());
   Shape shape;
@@ -150,20 +150,20 @@ Tensor Tensor::squeeze(const Dims& dims) const {
   return apply(Reshape{"squeeze", shape}, *this);
 }
 
-Tensor Tensor::unsqueeze(int64_t dim) const {
+Tensor Tensor::unsqueeze(int64_t dim) const& {
   const Shape& old = impl(*this, "unsqueeze").shape;
   const int position = wrap_dim("unsqueeze", dim, old.size() + 1);
   return apply(Reshape{"unsqueeze", inserted(old, position, 1)}, *this);
 }
 
-Tensor Tensor::transpose(int64_t dim0, int64_t dim1) const {
+Tensor Tensor::transpose(int64_t dim0, int64_t dim1) const& {
   const int rank = impl(*this, "transpose").rank();
   Dims order = all_dims(rank);
   std::swap(order[wrap_dim("transpose", dim0, rank)], order[wrap_dim("transpose", dim1, rank)]);
   return apply(Permute{"transpose", order}, *this);
 }
 
-Tensor Tensor::permute(const Dims& dims) const {
+Tensor Tensor::permute(const Dims& dims) const& {
   const Shape& shape = impl(*this, "permute").shape;
   if (dims.size() != shape.size() ||
       dim_set("permute", dims, shape.size()) + 1 != 1U << dims.size()) {
@@ -174,6 +174,6 @@ Tensor Tensor::permute(const Dims& dims) const {
   return apply(Permute{"permute", order}, *this);
 }
 
-Tensor Tensor::expand(const Shape& shape) const { return apply(Expand{shape}, *this); }
+Tensor Tensor::expand(const Shape& shape) const& { return apply(Expand{shape}, *this); }
 
 }  // namespace weft

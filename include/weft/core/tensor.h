@@ -123,20 +123,34 @@ class WEFT_API Tensor {
   // Views, which share this tensor's elements. One size of a new shape may be -1.
 
   /// Throws if the strides cannot express `shape`.
-  [[nodiscard]] Tensor view(const Shape& shape) const;
+  [[nodiscard]] Tensor view(const Shape& shape) const&;
   /// A view if the strides can express `shape`, or else a copy. So is `flatten`.
-  [[nodiscard]] Tensor reshape(const Shape& shape) const;
-  [[nodiscard]] Tensor flatten(int64_t start_dim = 0, int64_t end_dim = -1) const;
-  [[nodiscard]] Tensor transpose(int64_t dim0, int64_t dim1) const;
-  [[nodiscard]] Tensor permute(const Dims& dims) const;
-  [[nodiscard]] Tensor squeeze() const;
-  [[nodiscard]] Tensor squeeze(const Dims& dims) const;
-  [[nodiscard]] Tensor unsqueeze(int64_t dim) const;
+  [[nodiscard]] Tensor reshape(const Shape& shape) const&;
+  [[nodiscard]] Tensor flatten(int64_t start_dim = 0, int64_t end_dim = -1) const&;
+  [[nodiscard]] Tensor transpose(int64_t dim0, int64_t dim1) const&;
+  [[nodiscard]] Tensor permute(const Dims& dims) const&;
+  [[nodiscard]] Tensor squeeze() const&;
+  [[nodiscard]] Tensor squeeze(const Dims& dims) const&;
+  [[nodiscard]] Tensor unsqueeze(int64_t dim) const&;
   /// Repeats dimensions of size 1 without copying. A size of -1 keeps its dimension as it is.
-  [[nodiscard]] Tensor expand(const Shape& shape) const;
-  [[nodiscard]] Tensor narrow(int64_t dim, int64_t start, int64_t length) const;
-  [[nodiscard]] Tensor operator[](detail::Index index) const { return (*this)[{index}]; }
-  [[nodiscard]] Tensor operator[](std::initializer_list<detail::Index> indices) const;
+  [[nodiscard]] Tensor expand(const Shape& shape) const&;
+  [[nodiscard]] Tensor narrow(int64_t dim, int64_t start, int64_t length) const&;
+  [[nodiscard]] Tensor operator[](detail::Index index) const& { return (*this)[{index}]; }
+  [[nodiscard]] Tensor operator[](std::initializer_list<detail::Index> indices) const&;
+
+  // A temporary lets go of its elements here, so that a write to its view knows if it is lost.
+  [[nodiscard]] Tensor view(const Shape& shape) &&;
+  [[nodiscard]] Tensor reshape(const Shape& shape) &&;
+  [[nodiscard]] Tensor flatten(int64_t start_dim = 0, int64_t end_dim = -1) &&;
+  [[nodiscard]] Tensor transpose(int64_t dim0, int64_t dim1) &&;
+  [[nodiscard]] Tensor permute(const Dims& dims) &&;
+  [[nodiscard]] Tensor squeeze() &&;
+  [[nodiscard]] Tensor squeeze(const Dims& dims) &&;
+  [[nodiscard]] Tensor unsqueeze(int64_t dim) &&;
+  [[nodiscard]] Tensor expand(const Shape& shape) &&;
+  [[nodiscard]] Tensor narrow(int64_t dim, int64_t start, int64_t length) &&;
+  [[nodiscard]] Tensor operator[](detail::Index index) &&;
+  [[nodiscard]] Tensor operator[](std::initializer_list<detail::Index> indices) &&;
 
   // Writes. The `&&` forms throw if the tensor is an unnamed copy, where the write would be lost.
 

@@ -1,0 +1,42 @@
+// A temporary lives to the end of its statement, and would look like a named owner to the write in
+// `x.flatten()[0] += 1`. So each of these drops its handle as soon as it has the view.
+
+#include <utility>
+
+#include "weft/core/tensor.h"
+
+namespace weft {
+namespace {
+
+/// Takes over a handle, and lends it as an lvalue so that the ordinary overloads are called.
+struct Taken {
+  explicit Taken(Tensor& temporary) : tensor(std::move(temporary)) {}
+  const Tensor* operator->() const { return &tensor; }
+
+  Tensor tensor;
+};
+
+}  // namespace
+
+Tensor Tensor::view(const Shape& shape) && { return Taken(*this)->view(shape); }
+Tensor Tensor::reshape(const Shape& shape) && { return Taken(*this)->reshape(shape); }
+Tensor Tensor::flatten(int64_t start_dim, int64_t end_dim) && {
+  return Taken(*this)->flatten(start_dim, end_dim);
+}
+Tensor Tensor::transpose(int64_t dim0, int64_t dim1) && {
+  return Taken(*this)->transpose(dim0, dim1);
+}
+Tensor Tensor::permute(const Dims& dims) && { return Taken(*this)->permute(dims); }
+Tensor Tensor::squeeze() && { return Taken(*this)->squeeze(); }
+Tensor Tensor::squeeze(const Dims& dims) && { return Taken(*this)->squeeze(dims); }
+Tensor Tensor::unsqueeze(int64_t dim) && { return Taken(*this)->unsqueeze(dim); }
+Tensor Tensor::expand(const Shape& shape) && { return Taken(*this)->expand(shape); }
+Tensor Tensor::narrow(int64_t dim, int64_t start, int64_t length) && {
+  return Taken(*this)->narrow(dim, start, length);
+}
+Tensor Tensor::operator[](detail::Index index) && { return Taken(*this)->operator[](index); }
+Tensor Tensor::operator[](std::initializer_list<detail::Index> indices) && {
+  return Taken(*this)->operator[](indices);
+}
+
+}  // namespace weft
