@@ -104,7 +104,11 @@ Tensor one_hot(Tensor labels, int64_t num_classes, const OneHotOptions& options)
                      dtype);
   }
   if (num_classes == -1) {
-    if (labels.numel() == 0 || labels.device().is_meta()) {
+    if (labels.device().is_meta()) {
+      fail<DeviceError>(
+          "one_hot: a meta tensor has no values to count classes from; give num_classes");
+    }
+    if (labels.numel() == 0) {
       fail<ShapeError>(
           "one_hot: there are no label values to count classes from; give num_classes");
     }

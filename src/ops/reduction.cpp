@@ -68,6 +68,10 @@ struct Reduce {
 /// No dimensions means all of them.
 Tensor reduce(std::string_view op, Reduction reduction, Tensor x, const Dims& dims, bool keepdim,
               DType dtype) {
+  if ((reduction == Reduction::argmax || reduction == Reduction::argmin) &&
+      impl(x, op).dtype == bool_) {
+    fail<DTypeError>("{}: does not take bool; convert it with to()", op);
+  }
   const uint32_t set = dims.empty() ? ~0U : dim_set(op, dims, impl(x, op).rank());
   return apply(Reduce{op, reduction, set, keepdim, dtype}, std::move(x));
 }
