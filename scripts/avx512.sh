@@ -29,7 +29,8 @@ mkdir -p guest/{bin,dev,proc,sys,tmp} disc
 
 # Every file keeps its path, so that the program finds its libraries and fixtures.
 mapfile -t libraries < <(ldd "$program" | sed -nE 's/^\s*(.* => )?(\/.*) \(0x.*/\2/p')
-cp -RL --parents "$program" "${libraries[@]}" "$root/tests" guest
+cp -RL --parents "$program" "${libraries[@]}" "$root"/{tests,include} \
+  "$(realpath "$(dirname "$program")/../tests/stand_in")" guest
 cp "$parts/busybox" guest/bin
 cat >guest/init <<END
 #!/bin/busybox sh

@@ -1,21 +1,47 @@
+find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 
 # The library under test keeps its own flags. Tests only call it, so they are built for compile time.
 add_compile_options(-O0 -Wno-unused-result)
-add_compile_definitions(WEFT_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
-include_directories(. ${PROJECT_SOURCE_DIR}/src)
+set(stand_in_dir ${CMAKE_CURRENT_BINARY_DIR}/stand_in)
+add_compile_definitions(
+  WEFT_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}" WEFT_STAND_IN_DIR="${stand_in_dir}")
+include_directories(. ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+link_libraries(GTest::gtest)
 
-file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp)
-list(FILTER tests EXCLUDE REGEX "/tests/package/")
-file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+# It has a folder of its own, so that only the tests find it.
+add_library(weft_stand_in MODULE stand_in/stand_in.cpp)
+set_target_properties(weft_stand_in PROPERTIES
+  OUTPUT_NAME weft_cuda LIBRARY_OUTPUT_DIRECTORY ${stand_in_dir} LINK_LIBRARIES weft)
+target_compile_options(weft_stand_in PRIVATE -O1)
+file(WRITE ${stand_in_dir}/damaged/libweft_cuda.so "This is not a shared library.\n")
 
-add_executable(weft-tests ${tests} ${support})
+# These loop over every element of every sample, so optimising them pays.
+set(loops support/expect.cpp harness/fixture.cpp harness/input.cpp)
+add_library(weft_test_loops OBJECT ${loops})
+target_compile_options(weft_test_loops PRIVATE -O2)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  *_test.cpp *_rows.cpp harness/*.cpp support/*.cpp)
+list(FILTER sources EXCLUDE REGEX "^package/")
+set(internal ${sources})
+list(FILTER internal INCLUDE REGEX "_internal_test.cpp$")
+list(REMOVE_ITEM sources ${internal} ${loops})
+
+add_executable(weft-tests ${sources})
 target_link_libraries(weft-tests PRIVATE
-  weft GTest::gtest nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  weft weft_test_loops nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_precompile_headers(weft-tests PRIVATE support/expect.h)
+add_dependencies(weft-tests weft_stand_in)
+
+# What the shared library hides is reached by linking its objects instead.
+add_executable(weft-internal-tests ${internal})
+target_link_libraries(weft-internal-tests PRIVATE weft_objects weft_test_loops GTest::gtest_main)
+add_test(NAME internals COMMAND weft-internal-tests --gtest_brief=1)
 
 # One run of the suite for each instruction set.
 file(GENERATE OUTPUT instruction_sets.cmake INPUT instruction_sets.cmake.in)
-set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_CURRENT_BINARY_DIR}/instruction_sets.cmake)
+set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES
+  ${CMAKE_CURRENT_BINARY_DIR}/instruction_sets.cmake)

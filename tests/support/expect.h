@@ -2,10 +2,13 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
 #include <typeinfo>
+#include <vector>
 
 #include "core/function_ref.h"
 #include "weft/weft.h"

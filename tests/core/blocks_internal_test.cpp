@@ -1,0 +1,54 @@
+#include <cstring>
+#include <thread>
+
+#include "core/blocks.h"
+#include "support/expect.h"
+
+namespace weft::test {
+namespace {
+
+constexpr std::array<size_t, 8> sizes = {1,       64,       65, 1000, 256 << 10, (256 << 10) + 1,
+                                         2 << 20, 5'000'001};
+
+TEST(Blocks, AreAlignedAndDoNotOverlap) {
+  for (const size_t bytes : sizes) {
+    auto* const first = static_cast<char*>(allocate_block(bytes));
+    auto* const second = static_cast<char*>(allocate_block(bytes));
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(first) % 64, 0U);
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(second) % 64, 0U);
+    std::memset(first, 1, bytes);
+    std::memset(second, 2, bytes);
+    EXPECT_EQ(first[0] + first[bytes - 1], 2) << bytes;
+    free_block(first, bytes);
+    free_block(second, bytes);
+  }
+}
+
+TEST(Blocks, AreReused) {
+#ifdef WEFT_ADDRESS_SANITIZER
+  GTEST_SKIP() << "the cache is off under AddressSanitizer, which must see every free";
+#endif
+  for (const size_t bytes : sizes) {
+    auto* const first = static_cast<char*>(allocate_block(bytes));
+    // The system could hand out the same address again, but not with this still in it.
+    const size_t mark = std::max<size_t>(bytes, 64) - 1;
+    first[mark] = 42;
+    free_block(first, bytes);
+    auto* const second = static_cast<char*>(allocate_block(bytes));
+    EXPECT_EQ(static_cast<void*>(second), static_cast<void*>(first)) << bytes;
+    EXPECT_EQ(second[mark], 42) << bytes;
+    free_block(second, bytes);
+  }
+}
+
+TEST(Blocks, OutliveTheThreadThatMadeThem) {
+  for (const size_t bytes : sizes) {
+    Tensor made;
+    std::thread([&] { made = ones(bytes, {.dtype = uint8}); }).join();
+    EXPECT_EQ(sum(made).item<int64_t>(), static_cast<int64_t>(bytes));
+    std::thread([dying = std::move(made)] {}).join();
+  }
+}
+
+}  // namespace
+}  // namespace weft::test

@@ -1,0 +1,43 @@
+#include "harness/row.h"
+
+namespace weft::test {
+namespace {
+
+/// `start` after three steps, with gradients that are multiples of `slope`.
+template <class Optimizer, class Options>
+Tensor stepped(const Argument& start, const Argument& slope, const Options& options) {
+  const NoGrad no_grad;
+  const Tensor parameter = start.writable_copy().detach().requires_grad_();
+  Optimizer optimizer({parameter}, options);
+  for (const double factor : {1.0, -0.5, 2.0}) {
+    parameter.set_grad(slope * factor);
+    optimizer.step();
+  }
+  return parameter.detach();
+}
+
+constexpr auto sgd = stepped<optim::SGD, optim::SGDOptions>;
+constexpr auto adam = stepped<optim::Adam, optim::AdamOptions>;
+constexpr auto adamw = stepped<optim::AdamW, optim::AdamWOptions>;
+
+void parameters(Row& row) {
+  row.is(Row::elementwise).on(wide_floats, "[131] [131]");
+  row.on("[] []; [0] [0]; [6,3,5,5] [6,3,5,5]; [301,233] [301,233]");
+}
+
+WEFT_ROWS(step) {
+  parameters(ROW(SGD, "stepped(torch.optim.SGD, a, b, lr=0.1)", sgd(a, b, {.lr = 0.1})));
+  parameters(ROW(SGD, "stepped(torch.optim.SGD, a, b, lr=0.1, momentum=0.9, dampening=0.2)",
+                 sgd(a, b, {.lr = 0.1, .momentum = 0.9, .dampening = 0.2})));
+  parameters(ROW(
+      SGD, "stepped(torch.optim.SGD, a, b, lr=0.1, momentum=0.9, weight_decay=0.3, nesterov=True)",
+      sgd(a, b, {.lr = 0.1, .momentum = 0.9, .weight_decay = 0.3, .nesterov = true})));
+  parameters(ROW(Adam, "stepped(torch.optim.Adam, a, b, lr=0.1)", adam(a, b, {.lr = 0.1})));
+  parameters(ROW(
+      Adam, "stepped(torch.optim.Adam, a, b, lr=0.1, betas=(0.5, 0.7), eps=0.1, weight_decay=0.3)",
+      adam(a, b, {.lr = 0.1, .betas = {0.5, 0.7}, .eps = 0.1, .weight_decay = 0.3})));
+  parameters(ROW(AdamW, "stepped(torch.optim.AdamW, a, b, lr=0.1)", adamw(a, b, {.lr = 0.1})));
+}
+
+}  // namespace
+}  // namespace weft::test
