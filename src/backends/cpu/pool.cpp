@@ -18,76 +18,106 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-/// The largest of each window in one row of the result.
+/// One vector of channels of one window.
 template <class T>
-HWY_FLATTEN void pool_row(const PoolWindows& windows, int64_t row, const T* x, T* y) {
-  using V = Lanes<T>;
-  windows.for_each_in_row(row, [=, channels = windows.channels()](Taps taps, int64_t pixel) {
-    for_each_vector<T>(channels, [&](int64_t c, int64_t n) {
-      V largest = Largest::identity<T>;
-      Mask<T> has_nan = V::first(0);
-      taps.for_each([&](int64_t at) {
-        const V value = V::load(x + at + c, n);
-        largest = hn::Max(value.raw, largest.raw);
-        has_nan = has_nan | isnan(value);
-      });
-      where(has_nan, std::numeric_limits<T>::quiet_NaN(), largest).store(y + pixel + c, n);
+struct Window {
+  int64_t first;
+  int64_t rows;
+  int64_t columns;
+  int64_t row_step;
+  int64_t column_step;
+  /// Lanes that hold channels, and lanes that may be read from the input.
+  int64_t width;
+  int64_t readable;
+  int64_t result;
+
+  /// Calls `body(the tap's offset, its number)`.
+  HWY_INLINE void for_each_tap(const auto& body) const {
+    for (int64_t r = 0; r < rows; ++r) {
+      for (int64_t c = 0; c < columns; ++c) {
+        body(first + r * row_step + c * column_step, r * columns + c);
+      }
+    }
+  }
+
+  /// In each lane, the number of the tap that wins.
+  [[nodiscard]] HWY_INLINE Lanes<T> winner(const T* x) const {
+    Lanes<T> largest = Largest::identity<T>;
+    Lanes<T> found = 0;
+    for_each_tap([&](int64_t at, int64_t tap) {
+      const auto value = Lanes<T>::load(x + at, readable);
+      const Mask<T> wins = (value > largest) | isnan(value);
+      largest = where(wins, value, largest);
+      found = where(wins, tap, found);
     });
-  });
-}
+    return found;
+  }
+};
 
-/// In each lane, the number of the tap that wins the window.
 template <class T>
-HWY_INLINE Lanes<T> winners(const Taps& taps, const T* x, int64_t n) {
-  using V = Lanes<T>;
-  V largest = Largest::identity<T>;
-  V winner = 0;
-  V tap = 0;
-  taps.for_each([&](int64_t at) {
-    const V value = V::load(x + at, n);
-    const Mask<T> wins = (value > largest) | isnan(value);
-    largest = where(wins, value, largest);
-    winner = where(wins, tap, winner);
-    tap = tap + 1;
-  });
-  return winner;
-}
-
-/// What `values` has at each window's winner, for one row of the result.
-template <class T>
-HWY_FLATTEN void gather_row(const PoolWindows& windows, int64_t row, const T* x, const T* values,
-                            T* y) {
-  using V = Lanes<T>;
-  windows.for_each_in_row(row, [=, channels = windows.channels()](Taps taps, int64_t pixel) {
-    for_each_vector<T>(channels, [&](int64_t c, int64_t n) {
-      const V winner = winners(taps, x + c, n);
-      V chosen = 0;
-      V tap = 0;
-      taps.for_each([&](int64_t at) {
-        chosen = where(winner == tap, V::load(values + at + c, n), chosen);
-        tap = tap + 1;
+HWY_INLINE void for_each_window(const PoolRow row, const auto& body) {
+  // Masked loads defeat AMD's prefetcher, so where it is safe a load runs on into the next pixel.
+  const bool may_overrun = row.slack >= Lanes<T>::count;
+  int64_t result = row.result_offset;
+  for (const TapSpan columns : row.columns) {
+    const auto visit = [&](int64_t tall, int64_t wide, bool overruns) {
+      for_each_vector<T>(row.channels, [&](int64_t c, int64_t n) {
+        body(Window<T>{row.rows.offset + columns.offset + c, tall, wide, row.row_step,
+                       row.column_step, n, overruns ? Lanes<T>::count : n, result + c});
       });
-      chosen.store(y + pixel + c, n);
+    };
+    // The two usual windows get copies with constant sizes, whose loops unroll.
+    if (may_overrun && row.rows.count == 2 && columns.count == 2) {
+      visit(2, 2, true);
+    } else if (may_overrun && row.rows.count == 3 && columns.count == 3) {
+      visit(3, 3, true);
+    } else {
+      visit(row.rows.count, columns.count, may_overrun);
+    }
+    result += row.channels;
+  }
+}
+
+template <class T>
+HWY_FLATTEN void pool_row(const PoolRow& row, const T* x, T* y) {
+  using V = Lanes<T>;
+  for_each_window<T>(row, [=](const Window<T>& window) {
+    V largest = Largest::identity<T>;
+    Mask<T> has_nan = V::none();
+    window.for_each_tap([&](int64_t at, int64_t /*tap*/) {
+      const V value = V::load(x + at, window.readable);
+      largest = hn::Max(value.raw, largest.raw);
+      has_nan = has_nan | isnan(value);
     });
+    where(has_nan, std::numeric_limits<T>::quiet_NaN(), largest)
+        .store(y + window.result, window.width);
   });
 }
 
-/// Sends each gradient in one row of `g` to its window's winner.
+/// What `values` has at each window's winner.
 template <class T>
-HWY_FLATTEN void scatter_row(const PoolWindows& windows, int64_t row, const T* x, const T* g,
-                             T* dx) {
+HWY_FLATTEN void gather_row(const PoolRow& row, const T* x, const T* values, T* y) {
   using V = Lanes<T>;
-  const bool adds = windows.overlap();
-  windows.for_each_in_row(row, [=, channels = windows.channels()](Taps taps, int64_t pixel) {
-    for_each_vector<T>(channels, [&](int64_t c, int64_t n) {
-      const V winner = winners(taps, x + c, n);
-      const V gradient = V::load(g + pixel + c, n);
-      V tap = 0;
-      taps.for_each([&](int64_t at) {
-        const V share = where(winner == tap, gradient, 0);
-        (adds ? V::load(dx + at + c, n) + share : share).store(dx + at + c, n);
-        tap = tap + 1;
-      });
+  for_each_window<T>(row, [=](const Window<T>& window) {
+    const V winner = window.winner(x);
+    V chosen = 0;
+    window.for_each_tap([&](int64_t at, int64_t tap) {
+      chosen = where(winner == tap, V::load(values + at, window.readable), chosen);
+    });
+    chosen.store(y + window.result, window.width);
+  });
+}
+
+/// Sends each gradient to its window's winner, and zeros to the rest; adding if windows overlap.
+template <class T>
+HWY_FLATTEN void scatter_row(const PoolRow& row, bool adds, const T* x, const T* g, T* dx) {
+  using V = Lanes<T>;
+  for_each_window<T>(row, [=](const Window<T>& window) {
+    const V winner = window.winner(x);
+    const V gradient = V::load(g + window.result, window.width);
+    window.for_each_tap([&](int64_t at, int64_t tap) {
+      const V share = where(winner == tap, gradient, 0);
+      (adds ? V::load(dx + at, window.width) + share : share).store(dx + at, window.width);
     });
   });
 }
@@ -119,14 +149,14 @@ void run(const kernel::MaxPool2d& op, Views in, Views out) {
   if (in.optional(1) == nullptr) {
     visit_compute_dtype(in[0].dtype, [&]<class T>() {
       const auto pool = WEFT_FOR_ACTIVE_ISA(pool_row<T>);
-      for_each_row([&](int64_t row) { pool(windows, row, x.data<T>(), y.data<T>()); });
+      for_each_row([&](int64_t row) { pool(windows[row], x.data<T>(), y.data<T>()); });
     });
   } else {
     const StagedInput values(in[1], x.view());
     visit_float_dtype(in[0].dtype, [&]<class T>() {
       const auto gather = WEFT_FOR_ACTIVE_ISA(gather_row<T>);
       for_each_row(
-          [&](int64_t row) { gather(windows, row, x.data<T>(), values.data<T>(), y.data<T>()); });
+          [&](int64_t row) { gather(windows[row], x.data<T>(), values.data<T>(), y.data<T>()); });
     });
   }
   y.write_back();
@@ -144,17 +174,17 @@ void run(const kernel::MaxPool2dGradient& op, Views in, Views out) {
   // Windows in neighbouring rows may overlap, so an image stays on one thread.
   visit_float_dtype(in[0].dtype, [&]<class T>() {
     const auto scatter = WEFT_FOR_ACTIVE_ISA(scatter_row<T>);
-    parallel_for(images, grain_for(2 * rows * windows.cycles_per_row()),
-                 [&](int64_t begin, int64_t end) {
-                   for (int64_t image = begin; image < end; ++image) {
-                     if (!windows.tile_exactly()) {
-                       std::fill_n(dx.data<T>() + image * image_size, image_size, 0);
-                     }
-                     for (int64_t row = image * rows; row < (image + 1) * rows; ++row) {
-                       scatter(windows, row, x.data<T>(), g.data<T>(), dx.data<T>());
-                     }
-                   }
-                 });
+    parallel_for(
+        images, grain_for(2 * rows * windows.cycles_per_row()), [&](int64_t begin, int64_t end) {
+          for (int64_t image = begin; image < end; ++image) {
+            if (!windows.tile_exactly()) {
+              std::fill_n(dx.data<T>() + image * image_size, image_size, 0);
+            }
+            for (int64_t row = image * rows; row < (image + 1) * rows; ++row) {
+              scatter(windows[row], windows.overlap(), x.data<T>(), g.data<T>(), dx.data<T>());
+            }
+          }
+        });
   });
   dx.write_back();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 
 #include "core/arithmetic.h"
 #include "core/blocks.h"
@@ -9,19 +10,22 @@
 
 namespace weft::cpu {
 
-/// The part of a window that lies inside the image, as offsets into a channels-last batch.
-struct Taps {
-  int64_t first;
-  int64_t rows;
-  int64_t columns;
+/// The taps of a window that lie inside the image, along one axis.
+struct TapSpan {
+  int64_t offset;
+  int64_t count;
+};
+
+/// The windows of one row of the result. Offsets are in elements of channels-last batches.
+struct PoolRow {
+  TapSpan rows;
+  std::span<const TapSpan> columns;
   int64_t row_step;
   int64_t column_step;
-
-  [[gnu::always_inline]] void for_each(const auto& body) const {
-    for (int64_t r = 0; r < rows; ++r) {
-      for (int64_t c = 0; c < columns; ++c) body(first + r * row_step + c * column_step);
-    }
-  }
+  int64_t channels;
+  int64_t result_offset;
+  /// Elements in the batch after the last image row that these windows touch.
+  int64_t slack;
 };
 
 /// Where each pooling window lies. Rows of the result are numbered through the whole batch.
@@ -33,7 +37,6 @@ class PoolWindows {
         down_(window, &Size2d::height, input[2], output[2], input[3] * channels_),
         across_(window, &Size2d::width, input[3], output[3], channels_) {}
 
-  [[nodiscard]] int64_t channels() const { return channels_; }
   [[nodiscard]] int64_t row_count() const { return images_ * std::ssize(down_.spans); }
   [[nodiscard]] bool overlap() const { return down_.overlaps || across_.overlaps; }
   /// Whether every pixel is in exactly one window.
@@ -42,37 +45,21 @@ class PoolWindows {
     return std::ssize(across_.spans) * ceil_div(channels_, 8) * down_.taps * across_.taps * 2;
   }
 
-  /// Calls `body(taps, the result pixel's offset)` along one row.
-  [[gnu::always_inline]] void for_each_in_row(int64_t row, const auto& body) const {
+  [[nodiscard]] PoolRow operator[](int64_t row) const {
     const int64_t height = std::ssize(down_.spans);
-    const Span rows = down_.spans[row % height];
-    const int64_t top = row / height * down_.extent + rows.first;
-    const int64_t row_step = down_.step;
-    const int64_t column_step = across_.step;
-    const int64_t channels = channels_;
-    int64_t pixel = row * std::ssize(across_.spans) * channels;
-    for (const Span columns : across_.spans) {
-      const auto visit = [&](int64_t tall, int64_t wide) {
-        body(Taps{top + columns.first, tall, wide, row_step, column_step}, pixel);
-      };
-      // The two usual windows get copies with constant sizes, whose loops unroll.
-      if (rows.count == 2 && columns.count == 2) {
-        visit(2, 2);
-      } else if (rows.count == 3 && columns.count == 3) {
-        visit(3, 3);
-      } else {
-        visit(rows.count, columns.count);
-      }
-      pixel += channels;
-    }
+    TapSpan rows = down_.spans[row % height];
+    rows.offset += row / height * down_.extent;
+    const int64_t end = rows.offset + (rows.count - 1) * down_.step + across_.extent;
+    return {rows,
+            across_.spans,
+            down_.step,
+            across_.step,
+            channels_,
+            row * std::ssize(across_.spans) * channels_,
+            images_ * down_.extent - end};
   }
 
  private:
-  struct Span {
-    int64_t first;
-    int64_t count;
-  };
-
   /// The windows along one axis, whose entries are `unit` elements apart.
   struct Axis {
     Axis(const kernel::Window& window, int64_t Size2d::* axis, int64_t length, int64_t positions,
@@ -92,7 +79,7 @@ class PoolWindows {
       }
     }
 
-    Vector<Span> spans;
+    Vector<TapSpan> spans;
     int64_t taps;
     int64_t step;
     int64_t extent;

@@ -80,13 +80,21 @@ class WeightGradient {
                 T* result, bool accumulates) const {
     const T* const image = input.of(band);
     const T* const g = g_ + conv_.first_pixel(band) * conv_.filters;
+    const int64_t pixels = conv_.pixels(band);
+    // With few filters g already is a panel, provided that its last vector can run past the band.
+    const int64_t pixels_after =
+        conv_.batch * conv_.out.height * conv_.out.width - conv_.first_pixel(band) - pixels;
+    const bool in_place = conv_.filters <= width_ && pixels_after * conv_.filters >= kernel_.lanes;
     for (int64_t group = 0; group < conv_.groups; ++group) {
       const int64_t filter = group * conv_.group_filters + block.first_filter;
+      const Panels<T> panels =
+          in_place
+              ? Panels<T>{g + filter, block.filters, width_, conv_.filters, width_}
+              : kernel_.pack({g + filter, conv_.filters, 1}, pixels, block.filters, width_, packed);
       kernel_.multiply({image + group * conv_.group_channels,
                         std::span(tap_offsets_).subspan(block.first_tap, block.taps),
-                        std::span(patch_offsets_).first(conv_.pixels(band))},
-                       kernel_.pack({g + filter, conv_.filters, 1}, conv_.pixels(band),
-                                    block.filters, width_, packed),
+                        std::span(patch_offsets_).first(pixels)},
+                       panels,
                        {.data = result + filter,
                         .rows = &result_rows_[block.first_tap],
                         .accumulates = accumulates});

@@ -177,12 +177,16 @@ int64_t panel_width(int64_t columns) {
 
 template <class T>
 HWY_FLATTEN void pack_rows(Matrix<T> b, int64_t depth, int64_t columns, int64_t width, T* space) {
-  for (int64_t k = 0; k < depth; ++k) {
-    T* to = space + k * width;
-    for (int64_t first = 0; first < columns; first += width, to += depth * width) {
-      const T* const from = b.from(k, first).data;
-      for_each_vector<T>(std::min(width, columns - first),
-                         [=](int64_t i, int64_t n) { Lanes<T>::load(from + i, n).store(to + i); });
+  // A few rows at a time, so that several cache misses overlap and writes fill whole lines.
+  constexpr int64_t together = 8;
+  for (int64_t top = 0; top < depth; top += together) {
+    const int64_t bottom = std::min(top + together, depth);
+    for (int64_t first = 0; first < columns; first += width) {
+      for_each_vector<T>(std::min(width, columns - first), [=](int64_t i, int64_t n) {
+        for (int64_t k = top; k < bottom; ++k) {
+          Lanes<T>::load(b.from(k, first + i).data, n).store(space + first * depth + k * width + i);
+        }
+      });
     }
   }
 }

@@ -77,6 +77,10 @@ struct Lanes {
     return {hn::FirstN(Tag(), static_cast<size_t>(n))};
   }
 
+  [[nodiscard]] WEFT_LANES_FUNCTION static Mask<T> none() {
+    return {hn::MaskFromVec(hn::Zero(Tag()))};
+  }
+
   [[nodiscard]] WEFT_LANES_FUNCTION static Lanes load(const T* from) {
     return hn::LoadU(Tag(), from);
   }
@@ -149,7 +153,7 @@ struct Lanes {
     if constexpr (is_real) {
       return {hn::IsNaN(a.raw)};
     } else {
-      return first(0);
+      return none();
     }
   }
 };
