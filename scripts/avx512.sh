@@ -1,10 +1,9 @@
 #!/usr/bin/env bash
-# avx512.sh PROGRAM [ARGUMENTS]: runs PROGRAM on an emulated processor that has AVX-512.
-# QEMU and Valgrind lack AVX-512, so Bochs boots Linux with the program in its initramfs.
+# avx512.sh [GTEST FLAGS]: runs the built tests on an emulated processor that has AVX-512.
+# QEMU and Valgrind lack AVX-512, so Bochs boots Linux with the tests in its initramfs.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
-program=$(realpath -e "$1")
-shift
+bin=$root/build/release/bin
 parts=$root/build/avx512
 
 # The kernel and the shell are only unpacked: installing them would change how this machine boots.
@@ -27,18 +26,17 @@ trap 'kill -KILL $(jobs -p) 2>/dev/null || true; rm -rf "$scratch"' EXIT
 cd "$scratch"
 mkdir -p guest/{bin,dev,proc,sys,tmp} disc
 
-# Every file keeps its path, so that the program finds its libraries and fixtures.
-mapfile -t libraries < <(ldd "$program" | sed -nE 's/^\s*(.* => )?(\/.*) \(0x.*/\2/p')
-cp -RL --parents "$program" "${libraries[@]}" "$root"/{tests,include} \
-  "$(realpath "$(dirname "$program")/../tests/stand_in")" guest
+# Every file keeps its path, so that the tests find their libraries, fixtures and the demo.
+mapfile -t libraries < <(ldd "$bin/weft-tests" | sed -nE 's/^\s*(.* => )?(\/.*) \(0x.*/\2/p')
+cp -RL --parents "$bin" "${libraries[@]}" "$root"/{tests,include,build/release/tests/stand_in} guest
 cp "$parts/busybox" guest/bin
 cat >guest/init <<END
 #!/bin/busybox sh
-export PATH=/bin TERM=dumb WEFT_ISA=avx512 LD_LIBRARY_PATH=$(printf %q "$(dirname "$program")/../lib")
+export PATH=/bin TERM=dumb WEFT_ISA=avx512
 /bin/busybox --install -s /bin
 mount -t devtmpfs dev /dev; mount -t proc proc /proc; mount -t sysfs sys /sys
 stty -F /dev/ttyS1 115200 -onlcr
-$(printf '%q ' "$program" "$@") >/dev/ttyS1 2>&1
+$(printf '%q ' "$bin/weft-tests" "$@") >/dev/ttyS1 2>&1
 echo "exit status \$?"
 stty sane  # Waits until that has been sent.
 END
@@ -76,7 +74,7 @@ tail -n +1 -f --pid=$! output
 
 status=$(sed -nE 's/^exit status ([0-9]+).*/\1/p' console)
 if [[ -z $status ]]; then
-  echo "The emulated machine stopped before the program ended:" >&2
+  echo "The emulated machine stopped before the tests ended:" >&2
   tail -n 30 console bochs.log >&2
 fi
 exit "${status:-1}"
