@@ -1,5 +1,6 @@
 // y [pixels, filters] = patches [pixels, taps] times weights [taps, filters]
 
+#include "backends/cpu/conv/few_filters.h"
 #include "backends/cpu/conv/geometry.h"
 #include "backends/cpu/copy.h"
 #include "backends/cpu/gemm/gemm.h"
@@ -94,8 +95,12 @@ void run(const kernel::Conv2d& op, Views in, Views out) {
     bias.emplace(in[2], contiguous_layout(conv.filters, y.view().dtype));
 
   visit_float_dtype(out[0].dtype, [&]<class T>() {
-    Convolution<T>(conv, weight.data<T>())
-        .run(x.data<T>(), bias ? bias->data<T>() : nullptr, y.data<T>());
+    const T* const biases = bias ? bias->data<T>() : nullptr;
+    if (has_few_filters(conv, Microkernel<T>::active().lanes)) {
+      convolve_few_filters(conv, x.data<T>(), weight.data<T>(), biases, y.data<T>());
+    } else {
+      Convolution<T>(conv, weight.data<T>()).run(x.data<T>(), biases, y.data<T>());
+    }
   });
   y.write_back();
 }

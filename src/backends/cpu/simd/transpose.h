@@ -50,29 +50,26 @@ HWY_INLINE void transpose_strip(const T* from, int64_t from_step, T* to, int64_t
 template <class T, class Tag = hn::ScalableTag<T>>
 void transpose(const T* from, int64_t from_step, int64_t rows, int64_t columns, T* to,
                int64_t to_step) {
-  int64_t r = 0;
 #if HWY_TARGET != HWY_SCALAR
   constexpr auto height = static_cast<int64_t>(hn::MaxLanes(Tag()));
   constexpr int64_t side = 16 / sizeof(T);
-  if (columns >= side) {
-    for (; r + height <= rows; r += height) {
-      for (int64_t c = 0; c < columns; c += side) {
-        // The last strip steps back to stay inside, and rewrites a few columns.
-        const int64_t first = c + side <= columns ? c : columns - side;
-        transpose_strip<Tag>(from + r * from_step + first, from_step, to + first * to_step + r,
-                             to_step);
+  if (rows >= height && columns >= side) {
+    // The last strip in each direction steps back to stay inside, and rewrites a few elements.
+    for (int64_t row = 0; row < rows; row += height) {
+      const int64_t r = row + height <= rows ? row : rows - height;
+      for (int64_t column = 0; column < columns; column += side) {
+        const int64_t c = column + side <= columns ? column : columns - side;
+        transpose_strip<Tag>(from + r * from_step + c, from_step, to + c * to_step + r, to_step);
       }
     }
-    if constexpr (height > side) {
-      if (r < rows) {
-        transpose<T, hn::Half<Tag>>(from + r * from_step, from_step, rows - r, columns, to + r,
-                                    to_step);
-      }
-      return;
-    }
+    return;
+  }
+  if constexpr (height > side) {
+    transpose<T, hn::Half<Tag>>(from, from_step, rows, columns, to, to_step);
+    return;
   }
 #endif
-  for (; r < rows; ++r) {
+  for (int64_t r = 0; r < rows; ++r) {
     for (int64_t c = 0; c < columns; ++c) to[c * to_step + r] = from[r * from_step + c];
   }
 }
