@@ -37,7 +37,7 @@ class Convolution {
 
   void run(const T* x, const T* bias, T* y) const {
     const Bands bands(conv_, band_pixels);
-    const int64_t fitting = panel_block_bytes / (panel_size() * static_cast<int64_t>(sizeof(T)));
+    const int64_t fitting = kernel_.panel_block / panel_size();
     const int64_t block = even_part(group_panels_, std::max<int64_t>(fitting, 1)) * width_;
 
     // Every band of a height has its patches and its results at the same offsets.

@@ -120,7 +120,7 @@ class InputGradient {
 
     const Vector<int64_t> filters = spaced_offsets(conv_.group_filters, 1);
     const int64_t panel_size = conv_.group_filters * width_;
-    const int64_t fitting = panel_block_bytes / (panel_size * static_cast<int64_t>(sizeof(T)));
+    const int64_t fitting = kernel_.panel_block / panel_size;
     const int64_t block = std::max<int64_t>(fitting, 1) * width_;
     const T* weights = packed_.data();
     for (int64_t group = 0; group < conv_.groups; ++group) {

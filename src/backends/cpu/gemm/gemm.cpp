@@ -14,8 +14,6 @@
 namespace weft::cpu {
 namespace {
 
-/// Bytes of one row of A in a pass. A tile's 6 to 12 rows then take at most a third of L1.
-constexpr int64_t depth_bytes = 1024;
 /// Rows per call of the microkernel: a multiple of the tall tiles' heights and of a cache line.
 constexpr int64_t strip_rows = 96;
 /// With this few rows, each element of B is used too little to be worth packing.
@@ -34,9 +32,8 @@ class BlockedGemm {
       : p_(problem),
         kernel_(Microkernel<T>::active()),
         width_(kernel_.panel_width(p_.columns)),
-        depth_step_(even_part(p_.depth, depth_bytes / size)) {
-    const int64_t widest =
-        std::max(width_, panel_block_bytes / size / depth_step_ / width_ * width_);
+        depth_step_(even_part(p_.depth, kernel_.pass_depth)) {
+    const int64_t widest = std::max(width_, kernel_.panel_block / depth_step_ / width_ * width_);
     const int64_t worthwhile = cycles() / grain_for(1);
     const int64_t threads = std::clamp<int64_t>(worthwhile, 1, get_num_threads());
 

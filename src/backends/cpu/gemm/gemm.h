@@ -33,10 +33,6 @@ void gemm(const Gemm<T>& problem);
   return offsets;
 }
 
-/// Bytes of packed panels to sweep at a time: half of the smallest L2 cache in current cores, which
-/// leaves the rest for the rows of A and C that pass through.
-inline constexpr int64_t panel_block_bytes = int64_t{256} * 1024;
-
 /// About how many cycles this many multiply-adds take.
 [[nodiscard]] constexpr int64_t multiply_add_cycles(int64_t count) { return count / 16; }
 

@@ -134,6 +134,28 @@ constexpr auto all_tiles(std::index_sequence<Index...> /*widths*/) {
   return std::array{tiles_of_width<T, Index + 1>()...};
 }
 
+/// A tile this deep takes long enough that asking ahead for memory costs nothing beside it.
+constexpr int64_t prefetch_depth = 128;
+
+/// Fetches what a tile writes at its end, and its share of the next rows of A. Both are too short
+/// in each row for the hardware to see them coming.
+template <class T>
+HWY_INLINE void prefetch(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c,
+                         const TileTask<T>& task, std::span<const int64_t> next_rows,
+                         int64_t& next_k, int64_t share) {
+  constexpr int64_t line = 64 / sizeof(T);
+  const int64_t end = std::min(task.first_column + b.width, b.columns);
+  for (int64_t i = 0; i < task.rows; ++i) {
+    for (int64_t j = task.first_column; j < end; j += line) {
+      __builtin_prefetch(c.data + task.c_rows[i] + j, 1, 2);
+    }
+  }
+  for (const int64_t last = std::min(next_k + share, std::ssize(a.columns)); next_k < last;
+       next_k += line) {
+    for (const int64_t row : next_rows) __builtin_prefetch(a.data + row + a.columns[next_k], 0, 2);
+  }
+}
+
 template <class T>
 void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
   static constexpr auto tiles = all_tiles<T>(std::make_index_sequence<most_vectors>());
@@ -141,6 +163,9 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
   const auto heights =
       tile_heights(static_cast<int>(ceil_div(std::min(b.width, b.columns), lanes)));
   const int64_t tallest = heights.back();
+
+  const bool prefetches = std::ssize(a.columns) >= prefetch_depth && b.columns > 2 * b.width;
+  const int64_t share = prefetches ? ceil_div(std::ssize(a.columns) * b.width, b.columns) : 0;
 
   // A tile's rows of A stay in L1 while the panels stream past from L2.
   for (int64_t row = 0; row < std::ssize(a.rows);) {
@@ -156,7 +181,9 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
       for (int64_t i = 0; i < most_rows; ++i) repeated[i] = task.a_rows[std::min(i, left - 1)];
       task.a_rows = repeated.data();
     }
-    for (; task.first_column < b.columns; task.first_column += b.width) {
+    const auto next_rows = a.rows.subspan(row + rows, std::min(tallest, left - rows));
+    for (int64_t next_k = 0; task.first_column < b.columns; task.first_column += b.width) {
+      if (prefetches) prefetch(a, b, c, task, next_rows, next_k, share);
       const auto last = static_cast<uint64_t>(std::min(b.width, b.columns - task.first_column) - 1);
       task.last_width = last % lanes + 1;
       tiles[last / lanes][rows](a, c, task);
@@ -239,7 +266,9 @@ HWY_FLATTEN void dots(const T* x, Matrix<T> rows, int64_t count, int64_t depth, 
 
 template <class T>
 Microkernel<T> microkernel() {
-  return {Lanes<T>::count, panel_width<T>, pack<T>, multiply<T>, dots<T>};
+  // AVX-512 comes with twice the L2, and needs twice the reuse to keep ahead of memory.
+  constexpr int64_t kib = (HWY_TARGET == HWY_AVX3 ? 2 : 1) * 1024 / sizeof(T);
+  return {Lanes<T>::count, kib, 256 * kib, panel_width<T>, pack<T>, multiply<T>, dots<T>};
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE

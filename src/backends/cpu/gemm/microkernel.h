@@ -62,6 +62,11 @@ struct Target {
 template <class T>
 struct Microkernel {
   int64_t lanes;
+  /// How far along `k` one pass goes. Longer passes revisit C less; shorter ones keep A in L1.
+  int64_t pass_depth;
+  /// Elements of panels to sweep at a time: half of the smallest L2 cache that comes with this
+  /// instruction set, which leaves the rest for the rows of A and C that pass through.
+  int64_t panel_block;
   /// The panel width that wastes least on this many columns.
   int64_t (*panel_width)(int64_t columns);
   /// Copies `depth` by `columns` elements of `b` into `space`, which holds
