@@ -33,3 +33,6 @@ target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/i
 target_link_libraries(weft PRIVATE hwy::hwy TBB::tbb ZLIB::ZLIB ${CMAKE_DL_LIBS})
 # Calls inside the library bind directly, instead of through the PLT.
 target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions)
+if(NOT WEFT_SANITIZE)
+  target_link_options(weft PRIVATE LINKER:--no-undefined)
+endif()

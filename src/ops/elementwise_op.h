@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "dispatch/formula.h"
 #include "dispatch/op.h"
 
 namespace weft {

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "dispatch/apply.h"
 #include "ops/creation.h"
+#include "ops/write.h"
 
 namespace weft {
 namespace {
@@ -67,7 +68,13 @@ Tensor Tensor::narrow(int64_t dim, int64_t start, int64_t length) const& {
   return apply(Narrow{"narrow", d, first, length}, *this);
 }
 
-Tensor Tensor::operator[](std::initializer_list<detail::Index> indices) const& {
+Tensor Tensor::operator[](const Index& index) const& { return (*this)[std::span(&index, 1)]; }
+
+Tensor Tensor::operator[](std::initializer_list<Index> indices) const& {
+  return (*this)[std::span(indices)];
+}
+
+Tensor Tensor::operator[](std::span<const Index> indices) const& {
   const Shape& shape = impl(*this, "index").shape;
   if (std::ssize(indices) > shape.size()) {
     fail<IndexError>("index: {} indices are too many for shape {}", indices.size(), shape);
@@ -75,14 +82,34 @@ Tensor Tensor::operator[](std::initializer_list<detail::Index> indices) const& {
   Tensor result = *this;
   int source_dim = 0;
   int dim = 0;
-  for (const detail::Index& index : indices) {
+  for (const Index& index : indices) {
     const int64_t size = shape[source_dim];
-    const Narrow op = index.position ? pick(dim, size, *index.position, source_dim)
-                                     : slice(dim++, size, index.slice);
+    const Narrow op = index.kind() == Index::Kind::position
+                          ? pick(dim, size, index.position(), source_dim)
+                          : slice(dim++, size, index.slice());
     result = apply(op, std::move(result));
     ++source_dim;
   }
   return result;
+}
+
+void Tensor::set(const Index& index, Operand value) const& {
+  set(std::span(&index, 1), std::move(value));
+}
+
+void Tensor::set(std::initializer_list<Index> indices, Operand value) const& {
+  set(std::span(indices), std::move(value));
+}
+
+void Tensor::set(std::span<const Index> indices, Operand value) const& {
+  const Tensor part = (*this)[indices];
+  Tensor values = unwrap(std::move(value));
+  if (impl(values, "set").is_number) {
+    fill("set", part, values.only_element());
+    return;
+  }
+  while (values.dim() > part.dim() && values.size(0) == 1) values = values[0];
+  write("set", part, values);
 }
 
 }  // namespace weft

@@ -34,8 +34,11 @@ Tensor Tensor::expand(const Shape& shape) && { return Taken(*this)->expand(shape
 Tensor Tensor::narrow(int64_t dim, int64_t start, int64_t length) && {
   return Taken(*this)->narrow(dim, start, length);
 }
-Tensor Tensor::operator[](detail::Index index) && { return Taken(*this)->operator[](index); }
-Tensor Tensor::operator[](std::initializer_list<detail::Index> indices) && {
+Tensor Tensor::operator[](const Index& index) && { return Taken(*this)->operator[](index); }
+Tensor Tensor::operator[](std::initializer_list<Index> indices) && {
+  return Taken(*this)->operator[](indices);
+}
+Tensor Tensor::operator[](std::span<const Index> indices) && {
   return Taken(*this)->operator[](indices);
 }
 

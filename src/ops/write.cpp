@@ -129,6 +129,8 @@ void overwrite(std::string_view op, const Tensor& destination, const Tensor& val
   impl(base).renew_view = renew_view;
 }
 
+}  // namespace
+
 void fill(std::string_view op, const Tensor& destination, Scalar value) {
   const TensorImpl& target = impl(destination, op);
   require_representable(op, value, target.dtype);
@@ -147,8 +149,6 @@ const Tensor& named(std::string_view op, const Tensor& temporary) {
   }
   return temporary;
 }
-
-}  // namespace
 
 bool is_tracked_write(const Tensor& destination, const Tensor& source) {
   return is_grad_enabled() && is_floating_point(destination.dtype()) &&
@@ -171,18 +171,13 @@ const Tensor& Tensor::fill_(Scalar value) const& {
   return *this;
 }
 
-void Tensor::set(std::initializer_list<detail::Index> indices, Operand value) const& {
-  const Tensor part = (*this)[indices];
-  Tensor values = unwrap(std::move(value));
-  if (impl(values, "set").is_number) {
-    fill("set", part, values.only_element());
-    return;
-  }
-  while (values.dim() > part.dim() && values.size(0) == 1) values = values[0];
-  write("set", part, values);
+void Tensor::set(const Index& index, Operand value) && {
+  named("set", *this).set(index, std::move(value));
 }
-
-void Tensor::set(std::initializer_list<detail::Index> indices, Operand value) && {
+void Tensor::set(std::initializer_list<Index> indices, Operand value) && {
+  named("set", *this).set(indices, std::move(value));
+}
+void Tensor::set(std::span<const Index> indices, Operand value) && {
   named("set", *this).set(indices, std::move(value));
 }
 Tensor Tensor::copy_(const Tensor& source) && { return named("copy_", *this).copy_(source); }

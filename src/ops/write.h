@@ -13,4 +13,10 @@ namespace weft {
 /// `destination.copy_(values)`, with errors in the name of `op`.
 const Tensor& write(std::string_view op, const Tensor& destination, const Tensor& values);
 
+/// The same for `fill_`.
+void fill(std::string_view op, const Tensor& destination, Scalar value);
+
+/// `temporary`, unless it is an unnamed copy, where a write would be lost.
+const Tensor& named(std::string_view op, const Tensor& temporary);
+
 }  // namespace weft

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <variant>
 
+#include "dispatch/formula.h"
 #include "dispatch/kernels.h"
 
 namespace weft::test {

@@ -3,8 +3,6 @@
 #include <cstdint>
 #include <optional>
 
-#include "weft/core/dtype.h"
-
 namespace weft {
 
 /// Python's `start:stop:step`. `Slice()` is everything, `Slice(2)` is `2:` and `Slice({}, -1)` is
@@ -19,17 +17,12 @@ struct Slice {
   int64_t step;
 };
 
-namespace detail {
+/// In an index, a new dimension of size 1: Python's `None`.
+inline constexpr struct NewAxis {
+} newaxis;
 
-/// One entry of `x[{i, Slice(0, 3)}]`: a position, which drops its dimension, or a slice.
-struct Index {
-  template <Integer T>
-  constexpr Index(T at) : position(static_cast<int64_t>(at)) {}
-  constexpr Index(Slice range) : slice(range) {}
+/// In an index, as many whole dimensions as the other entries leave: Python's `...`.
+inline constexpr struct Ellipsis {
+} ellipsis;
 
-  std::optional<int64_t> position;
-  Slice slice;
-};
-
-}  // namespace detail
 }  // namespace weft

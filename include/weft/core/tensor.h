@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <iosfwd>
 #include <span>
@@ -20,7 +21,11 @@
 namespace weft {
 
 class Generator;
+class HookHandle;
+class Index;
 class Operand;
+template <class T, int Rank>
+class TypedView;
 
 namespace detail {
 struct TensorImpl;
@@ -76,6 +81,13 @@ class WEFT_API Tensor {
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] Device device() const;
   [[nodiscard]] bool is_contiguous(MemoryFormat format = MemoryFormat::contiguous) const;
+  /// How many elements into its storage the first element is.
+  [[nodiscard]] int64_t storage_offset() const;
+  /// The tensor that a view was first taken from; absent if this is not a view.
+  [[nodiscard]] Tensor base() const;
+  /// A number that every handle to this tensor shares, and that no other tensor will ever have.
+  [[nodiscard]] uint64_t id() const;
+  [[nodiscard]] bool is_frozen() const;
 
   // Reading and raw access
 
@@ -110,6 +122,15 @@ class WEFT_API Tensor {
     return {data<T>(), count};
   }
 
+  /// The elements of a CPU tensor of this dtype and rank, for plain loops, under the same rules as
+  /// `data`. The view borrows them, so a temporary has none.
+  template <class T, int Rank>
+  [[nodiscard]] TypedView<T, Rank> as() &;
+  template <class T, int Rank>
+  [[nodiscard]] TypedView<const T, Rank> as() const&;
+  template <class T, int Rank>
+  void as() const&& = delete;
+
   // Conversions. `to` and `contiguous` return this same tensor when it already fits.
 
   [[nodiscard]] Tensor to(DType dtype) const;
@@ -119,6 +140,10 @@ class WEFT_API Tensor {
   [[nodiscard]] Tensor clone() const;
   /// The same elements, cut from the graph.
   [[nodiscard]] Tensor detach() const;
+  /// The same values, cut from the graph, in storage that nothing can write to, so that any number
+  /// of threads may share it. It copies unless this handle is a temporary and the only owner.
+  [[nodiscard]] Tensor freeze() const&;
+  [[nodiscard]] Tensor freeze() &&;
 
   // Views, which share this tensor's elements. One size of a new shape may be -1.
 
@@ -135,8 +160,10 @@ class WEFT_API Tensor {
   /// Repeats dimensions of size 1 without copying. A size of -1 keeps its dimension as it is.
   [[nodiscard]] Tensor expand(const Shape& shape) const&;
   [[nodiscard]] Tensor narrow(int64_t dim, int64_t start, int64_t length) const&;
-  [[nodiscard]] Tensor operator[](detail::Index index) const& { return (*this)[{index}]; }
-  [[nodiscard]] Tensor operator[](std::initializer_list<detail::Index> indices) const&;
+  /// NumPy's indexing: `x[{i, Slice(0, 3)}]`. With a tensor among the indices the result is a copy.
+  [[nodiscard]] Tensor operator[](const Index& index) const&;
+  [[nodiscard]] Tensor operator[](std::initializer_list<Index> indices) const&;
+  [[nodiscard]] Tensor operator[](std::span<const Index> indices) const&;
 
   // A temporary lets go of its elements here, so that a write to its view knows if it is lost.
   [[nodiscard]] Tensor view(const Shape& shape) &&;
@@ -149,12 +176,15 @@ class WEFT_API Tensor {
   [[nodiscard]] Tensor unsqueeze(int64_t dim) &&;
   [[nodiscard]] Tensor expand(const Shape& shape) &&;
   [[nodiscard]] Tensor narrow(int64_t dim, int64_t start, int64_t length) &&;
-  [[nodiscard]] Tensor operator[](detail::Index index) &&;
-  [[nodiscard]] Tensor operator[](std::initializer_list<detail::Index> indices) &&;
+  [[nodiscard]] Tensor operator[](const Index& index) &&;
+  [[nodiscard]] Tensor operator[](std::initializer_list<Index> indices) &&;
+  [[nodiscard]] Tensor operator[](std::span<const Index> indices) &&;
 
   // Writes. The `&&` forms throw if the tensor is an unnamed copy, where the write would be lost.
 
-  void set(std::initializer_list<detail::Index> indices, Operand value) const&;
+  void set(const Index& index, Operand value) const&;
+  void set(std::initializer_list<Index> indices, Operand value) const&;
+  void set(std::span<const Index> indices, Operand value) const&;
   const Tensor& copy_(const Tensor& source) const&;
   const Tensor& fill_(Scalar value) const&;
   const Tensor& zero_() const& { return fill_(0); }
@@ -164,8 +194,11 @@ class WEFT_API Tensor {
   const Tensor& div_(Operand other) const&;
   const Tensor& uniform_(double low = 0, double high = 1, const DrawOptions& options = {}) const&;
   const Tensor& normal_(double mean = 0, double std = 1, const DrawOptions& options = {}) const&;
+  const Tensor& exponential_(double lambd = 1, const DrawOptions& options = {}) const&;
 
-  void set(std::initializer_list<detail::Index> indices, Operand value) &&;
+  void set(const Index& index, Operand value) &&;
+  void set(std::initializer_list<Index> indices, Operand value) &&;
+  void set(std::span<const Index> indices, Operand value) &&;
   Tensor copy_(const Tensor& source) &&;
   Tensor fill_(Scalar value) &&;
   Tensor zero_() &&;
@@ -175,6 +208,7 @@ class WEFT_API Tensor {
   Tensor div_(Operand other) &&;
   Tensor uniform_(double low = 0, double high = 1, const DrawOptions& options = {}) &&;
   Tensor normal_(double mean = 0, double std = 1, const DrawOptions& options = {}) &&;
+  Tensor exponential_(double lambd = 1, const DrawOptions& options = {}) &&;
 
   // Autograd
 
@@ -190,6 +224,10 @@ class WEFT_API Tensor {
   /// A tensor of more than one element needs a `gradient` of its own shape.
   void backward(const BackwardOptions& options = {}) const;
   void backward(const Tensor& gradient, const BackwardOptions& options = {}) const;
+  /// Calls `hook(gradient)` whenever a backward pass has this tensor's whole gradient. If the hook
+  /// returns a tensor, that goes on in the gradient's place.
+  template <class Hook>
+  HookHandle register_hook(Hook hook) const;
 
  private:
   friend struct detail::TensorAccess;
@@ -197,6 +235,8 @@ class WEFT_API Tensor {
   void release() noexcept;
   [[nodiscard]] void* address(DType expected, bool for_writing) const;
   [[nodiscard]] size_t span_size() const;
+  void require_host_rank(int rank) const;
+  HookHandle add_hook(std::function<Tensor(const Tensor&)> hook) const;
   [[nodiscard]] Scalar only_element() const;
   void read_into(void* destination, DType dtype) const;
 
@@ -219,9 +259,31 @@ class WEFT_API Operand {
   Tensor tensor_;
 };
 
-/// The values as NumPy prints them, with the middle of a large tensor left out.
-[[nodiscard]] WEFT_API std::string to_string(const Tensor& tensor);
-WEFT_API std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
+/// One entry of an index. Entries convert to it, so it is named only to build an index at run time.
+class Index {
+ public:
+  enum class Kind : uint8_t { position, slice, new_axis, ellipsis, tensor };
+
+  /// Picks one entry, and drops the dimension.
+  template <detail::Integer T>
+  Index(T at) : kind_(Kind::position), position_(static_cast<int64_t>(at)) {}
+  Index(Slice range) : kind_(Kind::slice), slice_(range) {}
+  Index(NewAxis /*tag*/) : kind_(Kind::new_axis) {}
+  Index(Ellipsis /*tag*/) : kind_(Kind::ellipsis) {}
+  /// Integers that name entries, or a bool mask.
+  Index(Tensor entries) : kind_(Kind::tensor), tensor_(std::move(entries)) {}
+
+  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] int64_t position() const { return position_; }
+  [[nodiscard]] const Slice& slice() const { return slice_; }
+  [[nodiscard]] const Tensor& tensor() const { return tensor_; }
+
+ private:
+  Kind kind_;
+  int64_t position_ = 0;
+  Slice slice_;
+  Tensor tensor_;
+};
 
 template <detail::Number T>
 T Tensor::item() const {

@@ -3,6 +3,7 @@
 #include "backends/cpu/simd/isa.h"
 #include "core/convert.h"
 #include "core/dtype.h"
+#include "dispatch/formula.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/elementwise.cpp"

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+
+#include "weft/core/shape.h"
+
+namespace weft::kernel {
+
+/// How a kernel slides over an image.
+struct Window {
+  Size2d size;
+  Size2d stride;
+  Size2d padding;
+  Size2d dilation;
+};
+
+/// x [N, C, H, W], weight [K, C / groups, R, S], [bias [K]] -> y
+struct Conv2d {
+  Window window;
+  int64_t groups;
+};
+
+/// the gradient of y, weight -> the gradient of x
+struct Conv2dInputGradient : Conv2d {};
+
+/// the gradient of y, x -> the gradient of weight
+struct Conv2dWeightGradient : Conv2d {};
+
+/// x [N, C, H, W], [values] -> for each window, what `values` (or else x) has where x is largest.
+/// As in PyTorch, the first of equal values wins, and the last NaN.
+struct MaxPool2d {
+  Window window;
+};
+
+/// x, the gradient of y -> the gradient of x
+struct MaxPool2dGradient {
+  Window window;
+};
+
+}  // namespace weft::kernel
+
+#define WEFT_IMAGES_KERNELS(X) \
+  X(Conv2d) X(Conv2dInputGradient) X(Conv2dWeightGradient) X(MaxPool2d) X(MaxPool2dGradient)

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+namespace weft::kernel {
+
+/// n gradients -> n parameters, and then their n velocities if there is momentum, all updated.
+struct SgdStep {
+  double lr;
+  double momentum;
+  double dampening;
+  double weight_decay;
+  bool nesterov;
+  bool first;  ///< The velocities hold nothing yet.
+};
+
+/// n gradients -> n parameters, their n first moments and their n second moments, all updated.
+struct AdamStep {
+  double lr;
+  double beta1;
+  double beta2;
+  double eps;
+  double weight_decay;
+  bool decoupled_decay;  ///< AdamW.
+  int64_t step;          ///< From 1.
+};
+
+}  // namespace weft::kernel
+
+#define WEFT_OPTIMIZERS_KERNELS(X) X(SgdStep) X(AdamStep)
