@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <optional>
 
@@ -20,16 +21,58 @@ struct SumOptions {
   std::optional<DType> dtype{};  ///< Converts the input to this first.
 };
 
+struct VarOptions {
+  detail::ByName _{};
+  double correction = 1;  ///< Is taken from the count that the sum of squares is divided by.
+  bool keepdim = false;
+};
+
+struct NormOptions {
+  detail::ByName _{};
+  double p = 2;  ///< Any order. 0 counts non-zeros, and an infinity picks a magnitude.
+  bool keepdim = false;
+  std::optional<DType> dtype{};  ///< Converts the input to this first.
+};
+
+struct NormalizeOptions {
+  detail::ByName _{};
+  double p = 2;
+  double eps = 1e-12;  ///< The least that is divided by.
+};
+
+struct ScanOptions {
+  detail::ByName _{};
+  std::optional<DType> dtype{};  ///< Converts the input to this first.
+};
+
+/// Chosen elements, and where along the dimension they were: `auto [values, indices] = max(x, 1)`.
+struct ValuesAndIndices {
+  Tensor values;
+  Tensor indices;
+};
+
 /// Integers and bools sum to int64. Half types accumulate in float32.
 [[nodiscard]] WEFT_API Tensor sum(Tensor x, const SumOptions& options = {});
 template <class = void>
 [[nodiscard]] Tensor sum(Tensor x, const Dims& dims, const SumOptions& options = {});
 extern template WEFT_API Tensor sum(Tensor, const Dims&, const SumOptions&);
 
+/// A sum in which NaN counts as zero.
+[[nodiscard]] WEFT_API Tensor nansum(Tensor x, const SumOptions& options = {});
+template <class = void>
+[[nodiscard]] Tensor nansum(Tensor x, const Dims& dims, const SumOptions& options = {});
+extern template WEFT_API Tensor nansum(Tensor, const Dims&, const SumOptions&);
+
 [[nodiscard]] WEFT_API Tensor mean(Tensor x, const SumOptions& options = {});
 template <class = void>
 [[nodiscard]] Tensor mean(Tensor x, const Dims& dims, const SumOptions& options = {});
 extern template WEFT_API Tensor mean(Tensor, const Dims&, const SumOptions&);
+
+/// Integers and bools multiply to int64. The gradient never divides, so zeros do it no harm.
+[[nodiscard]] WEFT_API Tensor prod(Tensor x, const SumOptions& options = {});
+template <class = void>
+[[nodiscard]] Tensor prod(Tensor x, const Dims& dims, const SumOptions& options = {});
+extern template WEFT_API Tensor prod(Tensor, const Dims&, const SumOptions&);
 
 /// The largest value, or NaN if there is one. Ties share the gradient evenly.
 [[nodiscard]] WEFT_API Tensor amax(Tensor x, const ReduceOptions& options = {});
@@ -42,6 +85,23 @@ template <class = void>
 [[nodiscard]] Tensor amin(Tensor x, const Dims& dims, const ReduceOptions& options = {});
 extern template WEFT_API Tensor amin(Tensor, const Dims&, const ReduceOptions&);
 
+/// The largest value, or NaN if there is one. Ties share the gradient evenly.
+[[nodiscard]] WEFT_API Tensor max(Tensor x, const ReduceOptions& options = {});
+/// The first largest value or NaN along `dim`, which alone gets the gradient, and its index.
+template <class = void>
+[[nodiscard]] ValuesAndIndices max(Tensor x, int64_t dim, const ReduceOptions& options = {});
+extern template WEFT_API ValuesAndIndices max(Tensor, int64_t, const ReduceOptions&);
+/// A real number is not a dimension. To bound the elements, use `maximum` or `clamp`.
+template <std::floating_point Real>
+void max(Tensor x, Real bound) = delete;
+
+[[nodiscard]] WEFT_API Tensor min(Tensor x, const ReduceOptions& options = {});
+template <class = void>
+[[nodiscard]] ValuesAndIndices min(Tensor x, int64_t dim, const ReduceOptions& options = {});
+extern template WEFT_API ValuesAndIndices min(Tensor, int64_t, const ReduceOptions&);
+template <std::floating_point Real>
+void min(Tensor x, Real bound) = delete;
+
 /// The index of the first largest value, or of the first NaN. Without `dim`, its row-major
 /// position.
 [[nodiscard]] WEFT_API Tensor argmax(Tensor x, const ReduceOptions& options = {});
@@ -53,5 +113,50 @@ extern template WEFT_API Tensor argmax(Tensor, int64_t, const ReduceOptions&);
 template <class = void>
 [[nodiscard]] Tensor argmin(Tensor x, int64_t dim, const ReduceOptions& options = {});
 extern template WEFT_API Tensor argmin(Tensor, int64_t, const ReduceOptions&);
+
+/// The variance. It stays accurate when the mean dwarfs the spread.
+[[nodiscard]] WEFT_API Tensor var(Tensor x, const VarOptions& options = {});
+template <class = void>
+[[nodiscard]] Tensor var(Tensor x, const Dims& dims, const VarOptions& options = {});
+extern template WEFT_API Tensor var(Tensor, const Dims&, const VarOptions&);
+
+/// PyTorch's `std`. Where it is zero, so is its gradient.
+[[nodiscard]] WEFT_API Tensor stddev(Tensor x, const VarOptions& options = {});
+template <class = void>
+[[nodiscard]] Tensor stddev(Tensor x, const Dims& dims, const VarOptions& options = {});
+extern template WEFT_API Tensor stddev(Tensor, const Dims&, const VarOptions&);
+
+/// The vector norm, however many dimensions it covers. Where it is zero, so is its gradient.
+[[nodiscard]] WEFT_API Tensor norm(Tensor x, const NormOptions& options = {});
+template <class = void>
+[[nodiscard]] Tensor norm(Tensor x, const Dims& dims, const NormOptions& options = {});
+extern template WEFT_API Tensor norm(Tensor, const Dims&, const NormOptions&);
+
+/// `x` divided by its norm over `dims`, which by default is dimension 1.
+[[nodiscard]] WEFT_API Tensor normalize(Tensor x, const NormalizeOptions& options = {});
+template <class = void>
+[[nodiscard]] Tensor normalize(Tensor x, const Dims& dims, const NormalizeOptions& options = {});
+extern template WEFT_API Tensor normalize(Tensor, const Dims&, const NormalizeOptions&);
+
+/// `log(sum(exp(x)))`, without overflow. Integers give float32.
+[[nodiscard]] WEFT_API Tensor logsumexp(Tensor x, const ReduceOptions& options = {});
+template <class = void>
+[[nodiscard]] Tensor logsumexp(Tensor x, const Dims& dims, const ReduceOptions& options = {});
+extern template WEFT_API Tensor logsumexp(Tensor, const Dims&, const ReduceOptions&);
+
+/// Whether no element is zero. The result is bool, but as in PyTorch uint8 gives uint8.
+[[nodiscard]] WEFT_API Tensor all(Tensor x, const ReduceOptions& options = {});
+template <class = void>
+[[nodiscard]] Tensor all(Tensor x, const Dims& dims, const ReduceOptions& options = {});
+extern template WEFT_API Tensor all(Tensor, const Dims&, const ReduceOptions&);
+
+[[nodiscard]] WEFT_API Tensor any(Tensor x, const ReduceOptions& options = {});
+template <class = void>
+[[nodiscard]] Tensor any(Tensor x, const Dims& dims, const ReduceOptions& options = {});
+extern template WEFT_API Tensor any(Tensor, const Dims&, const ReduceOptions&);
+
+/// Running sums and products along `dim`. Integers and bools give int64.
+[[nodiscard]] WEFT_API Tensor cumsum(Tensor x, int64_t dim, const ScanOptions& options = {});
+[[nodiscard]] WEFT_API Tensor cumprod(Tensor x, int64_t dim, const ScanOptions& options = {});
 
 }  // namespace weft
