@@ -1,5 +1,6 @@
 #include "weft/nn/stateless.h"
 
+#include "weft/ops/activation.h"
 #include "weft/ops/elementwise.h"
 
 namespace weft::nn {
