@@ -7,10 +7,14 @@
 #include <functional>
 #include <map>
 
+#include "autograd/hooks.h"
 #include "autograd/leaf.h"
 #include "core/fail.h"
+#include "core/thread_state.h"
+#include "dispatch/anomaly.h"
 #include "ops/creation.h"
 #include "ops/views.h"
+#include "weft/autograd/anomaly.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/reduction.h"
@@ -38,6 +42,21 @@ Tensor conformed(Tensor gradient, const Node::Output& input) {
   return gradient.to(input.device, input.dtype);
 }
 
+void step_through(Node& node, const Step& step) {
+  if (!thread_state.detects_anomaly) {
+    node.backward(step);
+    return;
+  }
+  // A derivative may make a NaN and then mask it out, so only its results count.
+  const DetectAnomaly not_each_op(false);
+  const bool clean = !any_nan(step.output_gradients);
+  node.backward(step);
+  if (clean && any_nan(step.input_gradients)) {
+    fail<AutogradError>("backward: the derivative of {} made a NaN, from a gradient that had none",
+                        node.name());
+  }
+}
+
 /// The nodes that have received a gradient and have not run yet.
 class Frontier {
  public:
@@ -57,8 +76,12 @@ class Frontier {
     total = total.defined() ? std::move(total) + std::move(gradient) : std::move(gradient);
   }
 
-  /// The newest node, to which nothing more can come.
-  Entry pop() { return std::move(entries_.extract(entries_.begin()).mapped()); }
+  /// The newest node, to which nothing more can come, with its gradients as its hooks leave them.
+  Entry pop() {
+    Entry entry = std::move(entries_.extract(entries_.begin()).mapped());
+    if (!entry.node->hooks.empty()) run_hooks(*entry.node, entry.gradients);
+    return entry;
+  }
 
   /// Runs a node, and sends on the gradients of the inputs that are `wanted`.
   void run(Entry& entry, bool retain_graph, const auto& wanted) {
@@ -68,7 +91,7 @@ class Frontier {
     if (std::ranges::count(wanted_, 1) == 0) return;
 
     results_.assign(node.inputs.size(), Tensor());
-    node.backward({entry.gradients, wanted_, results_});
+    step_through(node, {entry.gradients, wanted_, results_});
     // Released first, so that a gradient that passed straight through has a single owner.
     entry.gradients.clear();
     if (!retain_graph) node.release_saved();

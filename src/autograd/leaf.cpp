@@ -39,13 +39,16 @@ void replace_elements(const Tensor& tensor, const Tensor& values) {
   if (grad.defined()) grad = grad.to(fresh.device, fresh.dtype);
 
   // Graphs that are already recorded keep the old leaf, which has the old layout.
+  const Edge old = std::exchange(target.history, {});
   static_cast<View&>(target) = fresh;
   target.place(fresh.storage, fresh.offset);
-  target.history = {};
+  target.read_only = fresh.read_only;
   target.base = Tensor();
   target.is_untracked_view = false;
   target.requires_grad = required_grad;
-  if (required_grad) own_leaf(target).grad = std::move(grad);
+  if (!required_grad) return;
+  own_leaf(target).grad = std::move(grad);
+  if (node_of(old)->is_leaf()) own_leaf(target).hooks = node_of(old)->hooks;
 }
 
 bool Tensor::is_leaf() const { return !requires_grad() || node_of(edge_of(*this))->is_leaf(); }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <mutex>
 #include <new>
@@ -14,7 +15,6 @@ namespace weft {
 namespace {
 
 constexpr size_t mib = size_t{1} << 20;
-constexpr size_t shared_cache_limit = 1024 * mib;
 constexpr size_t huge_page = 2 * mib;
 
 // A reused block would hide overruns and stale pointers from AddressSanitizer.
@@ -80,9 +80,23 @@ class SharedCache {
 
   void put(void* block, size_t bytes) {
     const std::lock_guard lock(mutex_);
+    if (bytes > limit_) {
+      return_to_system(block, bytes);
+      return;
+    }
     newest_ = new (block) FreeBlock{newest_, bytes};
     bytes_ += bytes;
-    if (bytes_ > shared_cache_limit) trim(shared_cache_limit);
+    if (bytes_ > limit_) trim(limit_);
+  }
+
+  [[nodiscard]] size_t bytes() {
+    const std::lock_guard lock(mutex_);
+    return bytes_;
+  }
+
+  void set_limit(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    trim(limit_ = bytes);
   }
 
   void clear() {
@@ -109,6 +123,7 @@ class SharedCache {
   std::mutex mutex_;
   FreeBlock* newest_ = nullptr;
   size_t bytes_ = 0;
+  size_t limit_ = 1024 * mib;
 };
 
 void clear_thread_cache() {
@@ -131,6 +146,22 @@ void start_thread_cache() {
 
 }  // namespace
 
+size_t cached_block_bytes() {
+  return SharedCache::instance().bytes() +
+         (thread_state.cache != nullptr ? thread_state.cache->bytes : 0);
+}
+
+void limit_block_caches(size_t bytes) {
+  SharedCache::instance().set_limit(bytes);
+  ThreadCache::limit = std::min(bytes, ThreadCache::most_bytes);
+  if (cached_block_bytes() > bytes) clear_thread_cache();
+}
+
+void clear_block_caches() {
+  SharedCache::instance().clear();
+  clear_thread_cache();
+}
+
 void* allocate_beyond_thread_cache(size_t bytes) {
   if (caching) bytes = SizeClass(bytes).bytes;
   if (caching && thread_state.cache == nullptr && !thread_state.exiting) start_thread_cache();
@@ -139,8 +170,7 @@ void* allocate_beyond_thread_cache(size_t bytes) {
   }
   if (void* block = take_from_system(bytes)) return block;
 
-  SharedCache::instance().clear();
-  clear_thread_cache();
+  clear_block_caches();
   if (void* block = take_from_system(bytes)) return block;
   fail<OutOfMemory>("out of memory on cpu: the system refused {:.1f} MiB; use smaller tensors",
                     static_cast<double>(bytes) / mib);
@@ -148,7 +178,7 @@ void* allocate_beyond_thread_cache(size_t bytes) {
 
 void free_beyond_thread_cache(void* block, size_t bytes) noexcept {
   bytes = SizeClass(bytes).bytes;
-  if (caching && bytes > ThreadCache::largest_block && bytes <= shared_cache_limit) {
+  if (caching && bytes > ThreadCache::largest_block) {
     SharedCache::instance().put(block, bytes);
   } else {
     return_to_system(block, bytes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -42,6 +43,8 @@ struct FreeBlock {
 struct ThreadCache {
   static constexpr size_t largest_block = size_t{256} << 10;
   static constexpr size_t most_bytes = size_t{16} << 20;
+  /// Lower, if the user's limit is.
+  static inline constinit std::atomic<size_t> limit = most_bytes;
 
   std::array<FreeBlock*, SizeClass(largest_block).index + 1> lists{};
   size_t bytes = 0;
@@ -67,13 +70,18 @@ inline void free_block(void* block, size_t bytes) noexcept {
   const SizeClass size(bytes);
   ThreadCache* const cache = thread_state.cache;
   if (bytes > ThreadCache::largest_block || cache == nullptr ||
-      cache->bytes >= ThreadCache::most_bytes) {
+      cache->bytes + size.bytes > ThreadCache::limit.load(std::memory_order_relaxed)) {
     free_beyond_thread_cache(block, bytes);
     return;
   }
   cache->lists[size.index] = new (block) FreeBlock{cache->lists[size.index], size.bytes};
   cache->bytes += size.bytes;
 }
+
+// These cover the shared cache and the calling thread's. The limit binds every thread's.
+[[nodiscard]] size_t cached_block_bytes();
+void limit_block_caches(size_t bytes);
+void clear_block_caches();
 
 /// A base that makes `new` take from the cache.
 struct Pooled {

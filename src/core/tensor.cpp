@@ -1,7 +1,17 @@
 #include "core/fail.h"
 #include "core/tensor_impl.h"
+#include "weft/core/typed_view.h"
 
 namespace weft {
+namespace {
+
+void require_on_host(std::string_view op, const View& view) {
+  if (!view.device.is_cpu()) {
+    fail<DeviceError>("{}: the tensor is on {}; move it with to(Device::cpu())", op, view.device);
+  }
+}
+
+}  // namespace
 
 void fail_undefined(std::string_view op) {
   fail<Error>(
@@ -11,10 +21,18 @@ void fail_undefined(std::string_view op) {
 }
 
 bool TensorImpl::is_sole_owner() const {
-  if (owners() != 1) return false;
+  if (owners() != 1 || read_only || storage->is_borrowed()) return false;
   if (!base.defined()) return storage->owners() == 1;
   const TensorImpl& root = impl(base);
   return root.owners() == 1 && root.storage.get() == storage.get() && storage->owners() == 2;
+}
+
+void TensorImpl::require_writable(std::string_view op) const {
+  if (!read_only) return;
+  fail<Error>(
+      "{}: cannot write to a tensor that is {}; read it through a const handle, or write to a "
+      "clone()",
+      op, storage->frozen ? "frozen" : "held by a read guard");
 }
 
 bool TensorImpl::has_stale_history() const {
@@ -26,6 +44,7 @@ bool TensorImpl::has_stale_history() const {
 Tensor alias(const TensorImpl& original) {
   Tensor twin = unplaced_tensor(original, original.device);
   impl(twin).place(original.storage, original.offset);
+  impl(twin).read_only = original.read_only;
   impl(twin).is_number = original.is_number;
   return twin;
 }
@@ -45,6 +64,22 @@ int64_t Tensor::numel() const { return impl(*this, "numel").numel(); }
 DType Tensor::dtype() const { return impl(*this, "dtype").dtype; }
 Device Tensor::device() const { return impl(*this, "device").device; }
 Tensor Tensor::detach() const { return alias(impl(*this, "detach")); }
+int64_t Tensor::storage_offset() const { return impl(*this, "storage_offset").offset; }
+bool Tensor::is_frozen() const { return impl(*this, "is_frozen").storage->frozen; }
+
+Tensor Tensor::base() const {
+  const TensorImpl& self = impl(*this, "base");
+  // A module's `to()` may have moved the base to other storage since.
+  const bool is_view = self.base.defined() && impl(self.base).storage.get() == self.storage.get();
+  return is_view ? self.base : Tensor();
+}
+
+uint64_t Tensor::id() const {
+  static constinit std::atomic<uint64_t> ids_given = 0;
+  std::atomic<uint64_t>& id = impl(*this, "id").id;
+  if (uint64_t none = 0; id == none) id.compare_exchange_strong(none, ++ids_given);
+  return id;
+}
 
 int64_t Tensor::size(int64_t dim) const {
   const TensorImpl& self = impl(*this, "size");
@@ -69,15 +104,28 @@ void* Tensor::address(DType expected, bool for_writing) const {
     fail<DTypeError>("data: the tensor is {}, not {}; convert it with to()", self.dtype, expected);
   }
   if (self.device.is_meta()) fail<DeviceError>("data: a meta tensor has no values");
-  if (for_writing) self.storage->note_write();
+  if (for_writing) {
+    self.require_writable("data");
+    self.storage->note_write();
+  }
   return self.data;
+}
+
+void Tensor::require_host_rank(int rank) const {
+  const TensorImpl& self = impl(*this, "as");
+  require_on_host("as", self);
+  if (self.rank() != rank) {
+    fail<ShapeError>("as: shape {} has {} dimensions, not {}", self.shape, self.rank(), rank);
+  }
+}
+
+void detail::fail_out_of_range(const Shape& position, const Shape& shape) {
+  fail<IndexError>("at: position {} is out of range for shape {}", position, shape);
 }
 
 size_t Tensor::span_size() const {
   const TensorImpl& self = impl(*this, "span");
-  if (!self.device.is_cpu()) {
-    fail<DeviceError>("span: the tensor is on {}; move it with to(Device::cpu())", self.device);
-  }
+  require_on_host("span", self);
   if (!self.is_contiguous()) {
     fail<ShapeError>("span: shape {} with strides {} is not contiguous; call contiguous() first",
                      self.shape, self.strides);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <string_view>
 #include <utility>
@@ -39,8 +40,12 @@ struct TensorImpl final : Counted, View {
     data = storage->data() == nullptr ? nullptr : storage->data() + offset * element_size(dtype);
   }
 
-  /// Whether no other tensor, view or graph can see the elements.
+  /// Whether the elements may be written, and nothing else can see them: no other tensor, view or
+  /// graph, and no lender.
   [[nodiscard]] bool is_sole_owner() const;
+
+  /// Throws in the name of `op` if the tensor is read-only.
+  void require_writable(std::string_view op) const;
 
   /// Whether the storage holds these elements and no more.
   [[nodiscard]] bool fills_storage() const {
@@ -61,7 +66,12 @@ struct TensorImpl final : Counted, View {
   /// Set on a base by its first tracked write: gives a view of it an up-to-date history.
   void (*renew_view)(const Tensor& view) = nullptr;
 
+  /// 0 until it is first asked for.
+  std::atomic<uint64_t> id = 0;
+
   bool requires_grad = false;
+  /// Views and aliases inherit it.
+  bool read_only = false;
   /// A view taken while grad mode was off, which never joins its base's graph.
   bool is_untracked_view = false;
   /// A C++ number in an `Operand`, which promotes more weakly than any tensor.

@@ -5,6 +5,7 @@
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "core/thread_state.h"
+#include "dispatch/anomaly.h"
 #include "dispatch/backend.h"
 
 namespace weft {
@@ -58,27 +59,9 @@ void place_view(TensorImpl& view, const Tensor& source) {
   // An empty view may start past the end, where no pointer may point.
   view.place(from.storage, from.offset + (view.numel() == 0 ? 0 : view.offset));
   view.base = from.base.defined() ? from.base : source;
+  view.read_only = from.read_only;
   view.rewrites = impl(view.base).rewrites;
   view.is_untracked_view = from.is_untracked_view || !thread_state.grad_enabled;
-}
-
-void launch(const Kernel& kernel, Device device, std::span<const Tensor> inputs,
-            std::span<const Tensor> outputs) {
-  const Backend* const backend = backend_for(device);
-  const auto has_elements = [](const Tensor& output) {
-    return output.defined() && impl(output).numel() > 0;
-  };
-  if (backend == nullptr || std::ranges::none_of(outputs, has_elements)) return;
-
-  std::array<const View*, 8> few;
-  const size_t count = inputs.size() + outputs.size();
-  const Scratch<const View*> many(count > few.size() ? static_cast<int64_t>(count) : 0);
-  const View** const views = count > few.size() ? many.data() : few.data();
-  const View** const first_output =
-      std::transform(inputs.begin(), inputs.end(), views, detail::TensorAccess::pointer);
-  std::transform(outputs.begin(), outputs.end(), first_output, detail::TensorAccess::pointer);
-  backend->launch(device, kernel, Views({views, inputs.size()}),
-                  Views({first_output, outputs.size()}));
 }
 
 /// Whether writing `destination` element by element could change `input` before it is read.
@@ -105,7 +88,9 @@ void check_fits(std::string_view op, const Layout& result, const Layout& destina
 void prepare_write(std::string_view op, std::span<Tensor> inputs, const Tensor& result,
                    std::span<const Tensor> destinations) {
   for (const Tensor& destination : destinations) {
-    if (const TensorImpl& target = impl(destination); target.overlaps_itself()) {
+    const TensorImpl& target = impl(destination);
+    target.require_writable(op);
+    if (target.overlaps_itself()) {
       fail<ShapeError>(
           "{}: cannot write to shape {} with strides {}, whose elements share memory; "
           "clone() it first",
@@ -125,12 +110,42 @@ void prepare_write(std::string_view op, std::span<Tensor> inputs, const Tensor& 
   for (const Tensor& destination : destinations) impl(destination).storage->note_write();
 }
 
+void run_kernel(const Op& op, const Inputs& described, Device device,
+                std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  // The inputs are read first, since the kernel may write over them.
+  const bool watched = thread_state.detects_anomaly && !inputs.empty() && !any_nan(inputs);
+  launch(op.kernel(described), device, inputs, outputs);
+  if (watched && any_nan(outputs)) {
+    fail<AutogradError>("{}: made a NaN in a result of shape {}, from inputs that had none",
+                        op.traits.name, impl(outputs[0]).shape);
+  }
+}
+
 }  // namespace
 
 Tensor allocate(const Layout& layout, Device device) {
   Tensor tensor = unplaced_tensor(layout, device);
   give_new_storage(impl(tensor));
   return tensor;
+}
+
+void launch(const Kernel& kernel, Device device, std::span<const Tensor> inputs,
+            std::span<const Tensor> outputs) {
+  const Backend* const backend = backend_for(device);
+  const auto has_elements = [](const Tensor& output) {
+    return output.defined() && impl(output).numel() > 0;
+  };
+  if (backend == nullptr || std::ranges::none_of(outputs, has_elements)) return;
+
+  std::array<const View*, 8> few;
+  const size_t count = inputs.size() + outputs.size();
+  const Scratch<const View*> many(count > few.size() ? static_cast<int64_t>(count) : 0);
+  const View** const views = count > few.size() ? many.data() : few.data();
+  const View** const first_output =
+      std::transform(inputs.begin(), inputs.end(), views, detail::TensorAccess::pointer);
+  std::transform(outputs.begin(), outputs.end(), first_output, detail::TensorAccess::pointer);
+  backend->launch(device, kernel, Views({views, inputs.size()}),
+                  Views({first_output, outputs.size()}));
 }
 
 Results dispatch(const Op& op, std::span<Tensor> inputs, std::span<const Tensor> destinations) {
@@ -142,7 +157,7 @@ Results dispatch(const Op& op, std::span<Tensor> inputs, std::span<const Tensor>
 
   if (!destinations.empty()) {
     prepare_write(traits.name, inputs, results[0], destinations);
-    launch(op.kernel(described), target, inputs, destinations);
+    run_kernel(op, described, target, inputs, destinations);
     return {};
   }
 
@@ -157,7 +172,7 @@ Results dispatch(const Op& op, std::span<Tensor> inputs, std::span<const Tensor>
       }
     }
     // A transfer runs on the side that is not the host.
-    launch(op.kernel(described), target.is_cpu() ? source : target, inputs, results);
+    run_kernel(op, described, target.is_cpu() ? source : target, inputs, results);
   }
   if (node) node->finish(results);
   return results;

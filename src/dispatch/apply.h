@@ -35,6 +35,10 @@ void apply_into(const Tensor& destination, const T& op, Tensors&&... inputs) {
   dispatch(ErasedOp(op), owned, {&destination, 1});
 }
 
+/// Runs a kernel, with no checks and no record. It does nothing on meta, or if there is no output.
+void launch(const Kernel& kernel, Device device, std::span<const Tensor> inputs,
+            std::span<const Tensor> outputs);
+
 /// A new tensor whose elements are not initialised.
 [[nodiscard]] Tensor allocate(const Layout& layout, Device device);
 

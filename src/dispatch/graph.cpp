@@ -41,7 +41,25 @@ Edge edge_of(const Tensor& tensor) {
   return inside.requires_grad ? inside.history : Edge{};
 }
 
+void fail_freed(std::string_view op) {
+  fail<AutogradError>(
+      "backward: an earlier pass freed the tensors that {} saved; give that pass "
+      "{{.retain_graph = true}}, or detach() what is carried from one step to the next",
+      op);
+}
+
+SavedTensor::SavedTensor(const TensorImpl& tensor)
+    : values_(alias(tensor)), version_(tensor.storage->version()) {
+  if (thread_state.save_diverter == nullptr) return;
+  SavedTensor offered;
+  offered.values_ = values_;
+  offered.version_ = version_;
+  diverted_ = thread_state.save_diverter->divert(std::move(offered), tensor);
+  if (diverted_) values_ = Tensor();
+}
+
 Tensor SavedTensor::restore(std::string_view op, const Edge& history) const {
+  if (diverted_) return diverted_->fetch().restore(op, history);
   const TensorImpl& values = impl(values_);
   if (values.storage->version() != version_) {
     fail<AutogradError>(

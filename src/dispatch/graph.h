@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <string_view>
@@ -9,6 +10,10 @@
 #include "core/tensor_impl.h"
 
 namespace weft {
+
+namespace detail {
+struct Hook;
+}
 
 /// One backward step through a node.
 struct Step {
@@ -42,6 +47,7 @@ class Node : public History {
   /// One per input, with no target where the input needs no gradient.
   Vector<Edge> inputs;
   Vector<Output> outputs;
+  Vector<std::shared_ptr<detail::Hook>> hooks;
 
  protected:
   void take_next_sequence();
@@ -79,21 +85,44 @@ class Leaf final : public Node {
 /// Where the tensor's gradient goes. It has no target if the tensor is absent or needs none.
 [[nodiscard]] Edge edge_of(const Tensor& tensor);
 
+class SavedTensor;
+
+/// Stands in for a saved tensor that will be computed again when it is needed.
+class DivertedTensor : public Pooled {
+ public:
+  virtual ~DivertedTensor() = default;
+  [[nodiscard]] virtual const SavedTensor& fetch() const = 0;
+};
+
 /// A tensor that a node keeps for backward. It holds no history, so it cannot close a cycle.
 class SavedTensor {
  public:
   SavedTensor() = default;
-  explicit SavedTensor(const TensorImpl& tensor)
-      : values_(alias(tensor)), version_(tensor.storage->version()) {}
+  explicit SavedTensor(const TensorImpl& tensor);
 
   /// Throws if the values have been overwritten. Under grad mode the result has `history`.
   [[nodiscard]] Tensor restore(std::string_view op, const Edge& history) const;
 
-  [[nodiscard]] bool defined() const { return values_.defined(); }
+  [[nodiscard]] bool defined() const { return values_.defined() || diverted_ != nullptr; }
 
  private:
   Tensor values_;
   uint64_t version_ = 0;
+  std::unique_ptr<DivertedTensor> diverted_;
 };
+
+/// While it is the thread's, it is offered every tensor that is saved.
+class SaveDiverter {
+ public:
+  /// What the node should keep instead; or null, for it to keep the tensor.
+  [[nodiscard]] virtual std::unique_ptr<DivertedTensor> divert(SavedTensor saved,
+                                                               const TensorImpl& values) = 0;
+
+ protected:
+  ~SaveDiverter() = default;
+};
+
+/// For a second backward pass through `op`.
+[[noreturn]] void fail_freed(std::string_view op);
 
 }  // namespace weft

@@ -16,6 +16,7 @@
 #include "dispatch/kernels/products.h"
 #include "dispatch/kernels/random.h"
 #include "dispatch/kernels/reduction.h"
+#include "dispatch/kernels/user.h"
 
 /// Calls `X(name)` for each kernel.
 #define WEFT_KERNELS(X)       \
@@ -28,7 +29,8 @@
   WEFT_INDEXING_KERNELS(X)    \
   WEFT_PRODUCTS_KERNELS(X)    \
   WEFT_IMAGES_KERNELS(X)      \
-  WEFT_OPTIMIZERS_KERNELS(X)
+  WEFT_OPTIMIZERS_KERNELS(X)  \
+  WEFT_USER_KERNELS(X)
 
 namespace weft {
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
 #include "core/thread_state.h"
 
 namespace weft {
@@ -71,12 +70,7 @@ void OpNode::release_saved() {
 }
 
 Tensor OpNode::restore(size_t slot, const Edge& history) const {
-  if (saved_.empty()) {
-    fail<AutogradError>(
-        "backward: an earlier pass freed the tensors that {} saved; give that pass "
-        "{{.retain_graph = true}}, or detach() what is carried from one step to the next",
-        name());
-  }
+  if (saved_.empty()) fail_freed(name());
   return saved_[slot].defined() ? saved_[slot].restore(name(), history) : Tensor();
 }
 

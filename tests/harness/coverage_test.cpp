@@ -51,8 +51,10 @@ Names public_ops() {
                           {"  [[nodiscard]] Tensor ", "  [[nodiscard]] std::vector<Tensor> ",
                            "  const Tensor& ", "  Tensor ", "  void "},
                           "class WEFT_API Tensor", " private:");
-  // These manage the graph and compute nothing; tests/autograd has them.
-  for (const char* name : {"backward", "grad", "requires_grad_", "set_grad"}) ops.erase(name);
+  // These compute nothing; tests/autograd and tests/core have them.
+  for (const char* name : {"as", "backward", "base", "grad", "requires_grad_", "set_grad"}) {
+    ops.erase(name);
+  }
 
   for (const fs::directory_entry& header : fs::recursive_directory_iterator(headers / "ops")) {
     ops.merge(declared_in(header, {"[[nodiscard]] ", "WEFT_API ", "inline ", "Tensor ", "void "},
@@ -96,6 +98,7 @@ TEST(Coverage, EveryKernelAndFormulaIsLaunched) {
     }
   }
   for (size_t i = 0; i < log.kernels.size(); ++i) {
+    if (i == Kernel(kernel::UserLoop{}).index()) continue;  // It never leaves the CPU.
     EXPECT_TRUE(log.kernels[i]) << "no small sample launches alternative " << i << " of Kernel";
   }
   for (size_t i = 0; i < formulas.size(); ++i) {

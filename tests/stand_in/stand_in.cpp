@@ -84,6 +84,11 @@ class StandIn final : public Backend {
     cpu_backend().release(Device::cpu(), start, bytes + 2 * guard_bytes);
   }
 
+  // It keeps no cache of its own.
+  [[nodiscard]] size_t cached_bytes(Device /*device*/) const override { return 0; }
+  void set_cache_limit(Device /*device*/, size_t /*bytes*/) const override {}
+  void empty_cache(Device /*device*/) const override {}
+
   void launch(Device device, const Kernel& kernel, Views inputs, Views outputs) const override {
     weft_stand_in_log.kernels[kernel.index()] = true;
     if (std::holds_alternative<kernel::Transfer>(kernel)) {

@@ -14,7 +14,8 @@ bool is_flat(const Loop& loop) {
   const View& first = *loop.operands[0];
   return std::ranges::all_of(loop.operands,
                              [&](const View* operand) {
-                               return operand->dtype == loop.compute && same_order(*operand, first);
+                               return operand->dtype == loop.compute.value_or(operand->dtype) &&
+                                      same_order(*operand, first);
                              }) &&
          first.is_dense();
 }
@@ -25,26 +26,27 @@ void run_flat(const Loop& loop) {
     const int64_t begin = first * block_capacity;
     std::array<std::byte*, most_operands> pointers{};
     for (size_t v = 0; v < loop.operands.size(); ++v) {
-      pointers[v] = loop.operands[v]->data + begin * element_size(loop.compute);
+      pointers[v] = loop.operands[v]->data + begin * element_size(loop.operands[v]->dtype);
     }
     loop.leaf(pointers.data(), std::min(last * block_capacity, count) - begin, loop.attributes);
   });
 }
 
 void run_tiles(const Loop& loop, const Tiling& tiling, int64_t first, int64_t last) {
-  const int64_t buffer_bytes = block_capacity * element_size(loop.compute);
+  const int64_t buffer_bytes = block_capacity * element_size(loop.compute.value_or(float64));
   const Scratch<std::byte> buffers(std::ssize(loop.operands) * buffer_bytes);
   Tile previous{};
   for (int64_t index = first; index < last; ++index) {
     const Tile tile = tiling[index];
     const auto buffer = [&](int v) {
-      return Block::dense(&buffers[v * buffer_bytes], loop.compute, tile.columns);
+      return Block::dense(&buffers[v * buffer_bytes], loop.compute.value_or(tile.blocks[v].dtype),
+                          tile.columns);
     };
 
     std::array<std::byte*, most_operands> pointers{};
     for (int v = 0; v < std::ssize(loop.operands); ++v) {
       const Block& block = tile.blocks[v];
-      const bool direct = block.dtype == loop.compute && block.is_dense(tile.rows, tile.columns);
+      const bool direct = block.dtype == buffer(v).dtype && block.is_dense(tile.rows, tile.columns);
       pointers[v] = direct ? block.data : buffer(v).data;
       // A broadcast input is often the same from one tile to the next.
       const bool staged = block.data == previous.blocks[v].data && tile.rows == previous.rows &&

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "backends/cpu/tiling.h"
@@ -16,8 +17,9 @@ struct Loop {
   int results;
   /// Whether the leaf reads the results before it writes them.
   bool updates;
-  /// What the leaf takes every operand as. Other dtypes and strides are staged in L1.
-  DType compute;
+  /// What the leaf takes every operand as, unless each keeps its own dtype. Other dtypes and
+  /// strides are staged in L1.
+  std::optional<DType> compute;
   LeafLoop leaf;
   const void* attributes;
 };

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <type_traits>
+#include <utility>
+
+#include "weft/core/tensor.h"
+
+namespace weft {
+
+namespace detail {
+
+/// Any callable that takes the borrowed pointer as a `void*`, or takes nothing.
+struct Deleter {
+  Deleter() = default;
+  template <class Callable>
+    requires std::is_invocable_v<Callable&, void*>
+  Deleter(Callable callable) : call(std::move(callable)) {}
+  template <class Callable>
+    requires(std::is_invocable_v<Callable&> && !std::is_invocable_v<Callable&, void*>)
+  Deleter(Callable callable)
+      : call([callable = std::move(callable)](void* /*data*/) mutable { callable(); }) {}
+
+  std::function<void(void*)> call;
+};
+
+}  // namespace detail
+
+struct BorrowOptions {
+  detail::ByName _{};
+  Strides strides{};  ///< In elements, and none negative. By default row-major.
+  Device device{};    ///< Where the memory is.
+  /// Called once the last tensor on the memory has gone. It must not throw. If `borrow` itself
+  /// throws, the memory is still the caller's.
+  detail::Deleter deleter{};
+};
+
+/// A tensor on memory that Weft did not allocate, without a copy. Without a deleter, the memory
+/// must outlive the tensor and its views. Autograd cannot see writes that bypass the tensor.
+[[nodiscard]] WEFT_API Tensor borrow(void* data, DType dtype, const Shape& shape,
+                                     const BorrowOptions& options = {});
+/// The same for memory that must not be written. The tensor is frozen.
+[[nodiscard]] WEFT_API Tensor borrow(const void* data, DType dtype, const Shape& shape,
+                                     const BorrowOptions& options = {});
+
+/// The same, with the dtype of `T`.
+template <class T>
+  requires detail::Number<std::remove_const_t<T>>
+[[nodiscard]] Tensor borrow(T* data, const Shape& shape, const BorrowOptions& options = {}) {
+  return borrow(data, dtype_of<T>, shape, options);
+}
+
+}  // namespace weft

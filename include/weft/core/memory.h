@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include "weft/core/device.h"
+#include "weft/core/export.h"
+
+namespace weft {
+
+/// Your own source of memory for tensors' elements. Any thread may call it.
+class WEFT_API Allocator {
+ public:
+  virtual ~Allocator() = default;
+
+  /// A block aligned to at least 16 bytes; 64 is fastest. Null throws `OutOfMemory`.
+  [[nodiscard]] virtual void* allocate(size_t bytes) = 0;
+  virtual void deallocate(void* block, size_t bytes) noexcept = 0;
+};
+
+/// Makes new tensors on `device` take their elements from `allocator`, or if it is null, from Weft
+/// again. A tensor keeps its allocator alive, and gives its block back to that one.
+WEFT_API void set_allocator(Device device, std::shared_ptr<Allocator> allocator);
+
+struct MemoryStats {
+  /// The elements of live tensors, but for borrowed ones.
+  int64_t allocated_bytes = 0;
+  /// The most that has been, since the start or `reset_peak_memory_stats`.
+  int64_t peak_allocated_bytes = 0;
+  /// Freed memory that Weft keeps for reuse.
+  int64_t cached_bytes = 0;
+};
+
+/// The meta device counts the bytes that its tensors would take.
+[[nodiscard]] WEFT_API MemoryStats memory_stats(Device device = Device::cpu());
+WEFT_API void reset_peak_memory_stats(Device device = Device::cpu());
+
+// On the CPU, blocks over 256 KiB share one cache, of 1 GiB by default. Each thread keeps smaller
+// ones to itself, up to 16 MiB or the limit; only that thread can count or free those.
+
+WEFT_API void set_cache_limit(int64_t bytes, Device device = Device::cpu());
+/// Returns cached memory to the system.
+WEFT_API void empty_cache(Device device = Device::cpu());
+
+}  // namespace weft
