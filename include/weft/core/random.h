@@ -6,6 +6,8 @@
 
 namespace weft {
 
+class Tensor;
+
 namespace detail {
 struct GeneratorAccess;
 }
@@ -21,6 +23,14 @@ class WEFT_API Generator {
 
   [[nodiscard]] constexpr uint64_t initial_seed() const { return seed_; }
 
+  /// An independent generator for step or layer `n`. It depends on the seed and `n` alone, and not
+  /// on the draws made so far.
+  [[nodiscard]] Generator fold_in(uint64_t n) const;
+
+  /// The seed and the count of draws, as an int64 [2] CPU tensor that `save` takes.
+  [[nodiscard]] Tensor get_state() const;
+  void set_state(const Tensor& state);
+
  private:
   friend struct detail::GeneratorAccess;
 
@@ -28,7 +38,10 @@ class WEFT_API Generator {
   uint64_t draws_ = 0;
 };
 
-/// Restarts the generator that ops use when given none. Until then its seed is 0.
+/// The generator that ops use when given none. Its seed is 0 until `manual_seed`.
+[[nodiscard]] WEFT_API Generator& default_generator();
+
+/// Restarts the default generator.
 WEFT_API void manual_seed(uint64_t seed);
 
 }  // namespace weft

@@ -1,9 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <span>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "weft/core/tensor.h"
@@ -35,6 +39,15 @@ struct Nested {
 WEFT_API Tensor copy_of(const void* values, size_t count, DType dtype, const Shape& shape,
                         const TensorOptions& options);
 
+WEFT_API void require_count(const Shape& shape, size_t count);
+WEFT_API Tensor adopt(void* values, DType dtype, const Shape& shape, std::function<void()> deleter,
+                      const TensorOptions& options);
+
+WEFT_API Tensor identity(int64_t rows, int64_t columns, const TensorOptions& options);
+
+/// A new CPU tensor, with the dtype and device that the options ask for.
+WEFT_API Tensor deliver(const Tensor& host, const TensorOptions& options);
+
 }  // namespace detail
 
 /// A tensor from a number or from nested braces: `tensor({{1.0, 2.0}, {3.0, 4.0}})`.
@@ -50,7 +63,22 @@ template <class T, size_t Extent>
 template <detail::Number T>
 [[nodiscard]] Tensor tensor(const std::vector<T>& values, const Shape& shape,
                             const TensorOptions& options = {}) {
-  return tensor(std::span(values), shape, options);
+  if constexpr (std::is_same_v<T, bool>) {
+    const std::vector<uint8_t> unpacked(values.begin(), values.end());
+    return detail::copy_of(unpacked.data(), unpacked.size(), bool_, shape, options);
+  } else {
+    return tensor(std::span(values), shape, options);
+  }
+}
+
+/// Takes over the vector's memory, with no copy unless the dtype or the device has to change.
+template <detail::Number T>
+  requires(!std::is_same_v<T, bool>)
+[[nodiscard]] Tensor tensor(std::vector<T>&& values, const Shape& shape,
+                            const TensorOptions& options = {}) {
+  detail::require_count(shape, values.size());
+  auto* const owner = new std::vector<T>(std::move(values));
+  return detail::adopt(owner->data(), dtype_of<T>, shape, [owner] { delete owner; }, options);
 }
 
 /// A tensor whose elements are not initialised.
@@ -72,5 +100,121 @@ template <detail::Number T>
 [[nodiscard]] WEFT_API Tensor arange(Scalar start, Scalar end, const TensorOptions& options = {});
 [[nodiscard]] WEFT_API Tensor arange(Scalar start, Scalar end, Scalar step,
                                      const TensorOptions& options = {});
+
+struct LinspaceOptions {
+  detail::ByName _{};
+  std::optional<DType> dtype{};  ///< By default float32.
+  std::optional<Device> device{};
+  bool requires_grad = false;
+  bool endpoint = true;  ///< When false, the values stop one step before `end`.
+};
+
+/// `steps` evenly spaced values from `start` to `end`.
+[[nodiscard]] WEFT_API Tensor linspace(double start, double end, int64_t steps,
+                                       const LinspaceOptions& options = {});
+
+struct LogspaceOptions {
+  detail::ByName _{};
+  double base = 10;
+  std::optional<DType> dtype{};  ///< By default float32.
+  std::optional<Device> device{};
+  bool requires_grad = false;
+};
+
+/// The base to the power of each of `linspace(start, end, steps)`.
+[[nodiscard]] WEFT_API Tensor logspace(double start, double end, int64_t steps,
+                                       const LogspaceOptions& options = {});
+
+/// Ones on the diagonal and zeros elsewhere.
+[[nodiscard]] WEFT_API Tensor eye(int64_t size, const TensorOptions& options = {});
+// A template, so that `eye(3, {})` does not mean no columns.
+template <detail::Integer Columns>
+[[nodiscard]] Tensor eye(int64_t rows, Columns columns, const TensorOptions& options = {}) {
+  return detail::identity(rows, static_cast<int64_t>(columns), options);
+}
+
+struct DiagOptions {
+  detail::ByName _{};
+  int64_t diagonal = 0;  ///< Positive is above the main diagonal, and negative below it.
+};
+
+/// A square matrix with the vector `x` on a diagonal, or a copy of a diagonal of the matrix `x`.
+[[nodiscard]] WEFT_API Tensor diag(const Tensor& x, const DiagOptions& options = {});
+
+/// Each matrix of `x`, with zeros above a diagonal.
+[[nodiscard]] WEFT_API Tensor tril(Tensor x, const DiagOptions& options = {});
+/// Each matrix of `x`, with zeros below a diagonal.
+[[nodiscard]] WEFT_API Tensor triu(Tensor x, const DiagOptions& options = {});
+
+enum class GridIndexing : uint8_t {
+  ij,  ///< Vector `i` runs along dimension `i`.
+  xy,  ///< The first two are swapped, as for an image.
+};
+
+struct MeshgridOptions {
+  detail::ByName _{};
+  GridIndexing indexing = GridIndexing::ij;
+};
+
+/// A view of each vector, expanded to the grid that they span together.
+[[nodiscard]] WEFT_API std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors,
+                                                    const MeshgridOptions& options = {});
+
+namespace detail {
+
+/// The element type that holds a `T`: `T` itself, if it has a dtype.
+template <Number T>
+using ElementFor =
+    std::conditional_t<(std::is_unsigned_v<T> && sizeof(T) > 1), int64_t,
+                       std::conditional_t<std::is_same_v<T, long double>, double, T>>;
+
+/// A tensor of successive results of `next()`.
+template <class Next>
+Tensor tabulate(const Shape& shape, Next next, const TensorOptions& options) {
+  using T = ElementFor<decltype(next())>;
+  Tensor host = empty(shape, {.dtype = dtype_of<T>, .device = Device::cpu()});
+  for (T& element : host.span<T>()) element = static_cast<T>(next());
+  return deliver(host, options);
+}
+
+// A variadic function is not tried with no indices, where its fold might not compile.
+template <class Function, size_t... Dim>
+concept TakesIndices = (sizeof...(Dim) > 0 || !std::is_invocable_v<Function&, int64_t>) &&
+                       std::is_invocable_v<Function&, decltype(int64_t{Dim})...>;
+
+[[noreturn]] WEFT_API void fail_index_count(const Shape& shape);
+
+/// Counts up to the rank of `shape`, which is known only at run time.
+template <class Function, size_t... Dim>
+Tensor generate_at_rank(const Shape& shape, Function& function, const TensorOptions& options,
+                        std::index_sequence<Dim...> /*dims*/) {
+  constexpr int rank = sizeof...(Dim);
+  if constexpr (TakesIndices<Function, Dim...>) {
+    if (shape.size() == rank) {
+      Shape at{(Dim * 0)...};
+      const auto next = [&] {
+        const auto value = function(int64_t{at[Dim]}...);
+        for (int d = rank - 1; d >= 0 && ++at[d] == shape[d]; --d) at[d] = 0;
+        return value;
+      };
+      return tabulate(shape, next, options);
+    }
+  }
+  if constexpr (rank < max_rank) {
+    return generate_at_rank(shape, function, options, std::make_index_sequence<rank + 1>());
+  } else {
+    fail_index_count(shape);
+  }
+}
+
+}  // namespace detail
+
+/// A tensor of `function(i, j, ...)`, called with one `int64_t` per dimension in row-major order.
+/// The dtype is that of its result unless the options name another.
+template <class Function>
+[[nodiscard]] Tensor generate(const Shape& shape, Function function,
+                              const TensorOptions& options = {}) {
+  return detail::generate_at_rank(shape, function, options, std::index_sequence<>());
+}
 
 }  // namespace weft

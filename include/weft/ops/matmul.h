@@ -5,7 +5,7 @@
 namespace weft {
 
 /// The matrix product. A vector counts as a row on the left and as a column on the right, and
-/// dimensions before the last two are a batch, which broadcasts.
+/// dimensions before the last two are a batch, which broadcasts. Integers wrap.
 [[nodiscard]] WEFT_API Tensor matmul(Tensor a, Tensor b);
 
 struct AddmmOptions {

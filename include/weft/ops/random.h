@@ -5,22 +5,48 @@
 
 #include "weft/core/random.h"
 #include "weft/core/tensor.h"
+#include "weft/ops/creation.h"
 
 namespace weft {
 
+// In all of these, a null generator means the default one. A `_like` op takes the shape, the memory
+// order, the dtype and the device of `model`.
+
+struct RandOptions {
+  detail::ByName _{};
+  Generator* generator = nullptr;
+  std::optional<DType> dtype{};  ///< By default float32.
+  std::optional<Device> device{};
+  bool requires_grad = false;
+  double low = 0;
+  double high = 1;
+};
+
+/// Uniform in [low, high).
+[[nodiscard]] WEFT_API Tensor rand(const Shape& shape, const RandOptions& options = {});
+[[nodiscard]] WEFT_API Tensor rand_like(const Tensor& model, const RandOptions& options = {});
+
+struct RandnOptions {
+  detail::ByName _{};
+  Generator* generator = nullptr;
+  std::optional<DType> dtype{};  ///< By default float32.
+  std::optional<Device> device{};
+  bool requires_grad = false;
+  double mean = 0;
+  double std = 1;
+};
+
+/// Normal.
+[[nodiscard]] WEFT_API Tensor randn(const Shape& shape, const RandnOptions& options = {});
+[[nodiscard]] WEFT_API Tensor randn_like(const Tensor& model, const RandnOptions& options = {});
+
 struct RandomOptions {
   detail::ByName _{};
-  Generator* generator = nullptr;  ///< Null means the one that `manual_seed` seeds.
-  std::optional<DType> dtype{};    ///< By default float32, or int64 for integer draws.
+  Generator* generator = nullptr;
+  std::optional<DType> dtype{};  ///< By default int64.
   std::optional<Device> device{};
   bool requires_grad = false;
 };
-
-/// Uniform in [0, 1).
-[[nodiscard]] WEFT_API Tensor rand(const Shape& shape, const RandomOptions& options = {});
-
-/// Normal, with mean 0 and standard deviation 1.
-[[nodiscard]] WEFT_API Tensor randn(const Shape& shape, const RandomOptions& options = {});
 
 /// Integers, uniform in [low, high). `low` is 0 when left out.
 [[nodiscard]] WEFT_API Tensor randint(int64_t high, const Shape& shape,
@@ -30,5 +56,28 @@ struct RandomOptions {
 
 /// The integers from 0 to `count - 1` in a random order.
 [[nodiscard]] WEFT_API Tensor randperm(int64_t count, const RandomOptions& options = {});
+
+/// 1 with each of the `probabilities`, and otherwise 0. Throws unless they are in [0, 1].
+[[nodiscard]] WEFT_API Tensor bernoulli(const Tensor& probabilities,
+                                        const DrawOptions& options = {});
+
+struct MultinomialOptions {
+  detail::ByName _{};
+  bool replacement = false;
+  Generator* generator = nullptr;
+};
+
+/// `num_samples` indices into each row of `weights` [n] or [rows, n], drawn in proportion to them.
+/// Throws unless the weights are finite and not negative, and enough of each row are positive.
+[[nodiscard]] WEFT_API Tensor multinomial(const Tensor& weights, int64_t num_samples,
+                                          const MultinomialOptions& options = {});
+
+/// A tensor of `distribution(engine)`, drawn in row-major order, for any pair from <random>.
+/// The dtype is that of the draws unless the options name another.
+template <class Distribution, class Engine>
+[[nodiscard]] Tensor rand_from(const Shape& shape, Distribution&& distribution, Engine&& engine,
+                               const TensorOptions& options = {}) {
+  return detail::tabulate(shape, [&] { return distribution(engine); }, options);
+}
 
 }  // namespace weft

@@ -33,6 +33,11 @@ struct Permutation {
   RandomStream stream;
 };
 
+/// weights [..., N], draws [..., S] -> y [..., S], contiguous int64. For each draw in [0, 1), the
+/// first index at which the running sum of its row of weights exceeds that share of their total.
+/// Both inputs are float64, and each row of weights has a positive, finite sum.
+struct Categorical {};
+
 }  // namespace weft::kernel
 
-#define WEFT_RANDOM_KERNELS(X) X(Uniform) X(Normal) X(RandomIntegers) X(Permutation)
+#define WEFT_RANDOM_KERNELS(X) X(Uniform) X(Normal) X(RandomIntegers) X(Permutation) X(Categorical)
