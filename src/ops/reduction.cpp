@@ -1,149 +1,247 @@
-#include "weft/ops/reduction.h"
-
-#include <algorithm>
+#include "ops/reduction.h"
 
 #include "dispatch/apply.h"
 #include "ops/checks.h"
+#include "ops/scan.h"
 #include "ops/views.h"
 #include "weft/ops/elementwise.h"
+#include "weft/ops/indexing.h"
+#include "weft/ops/reduction.h"
 
 namespace weft {
 namespace {
 
-using kernel::Reduction;
-
 struct Reduce {
   std::string_view name;
   Reduction reduction;
-  uint32_t dims;
-  bool keepdim;
+  ReducedDims over;
   DType dtype;
+  /// Whether an extreme that is NaN gives its gradient to the NaNs, or makes all of it NaN.
+  bool nans_tie = false;
 
   [[nodiscard]] Layout infer(Inputs in) const {
-    const Shape& shape = in[0].shape;
-    const bool has_identity = reduction == Reduction::sum || reduction == Reduction::mean;
-    if (!has_identity && count_in(shape) == 0) {
-      fail<ShapeError>("{}: cannot choose from no elements: a reduced dimension of {} has size 0",
-                       name, shape);
-    }
-    return contiguous_layout(reduced(shape, keepdim), dtype);
+    const bool locates = reduction == Reduction::argmax || reduction == Reduction::argmin;
+    if (selects() || locates) over.require_elements(in[0].shape);
+    return contiguous_layout(over.result_shape(in[0].shape), dtype);
   }
-  [[nodiscard]] kernel::Reduce kernel(Inputs /*in*/) const { return {reduction, dims}; }
+  [[nodiscard]] kernel::Reduce kernel(Inputs /*in*/) const { return {reduction, over.dims}; }
 
   [[nodiscard]] Saves saves(int /*input*/) const {
-    return selects() ? Saves::input(0) | Saves::output() : Saves{};
+    if (selects()) return Saves::input(0) | Saves::output();
+    return reduction == Reduction::sum || reduction == Reduction::mean ? Saves{} : Saves::input(0);
   }
   void derive(Backward& b) const {
     const Shape& shape = b.layout_of(0).shape;
-    const Shape kept = reduced(shape, true);
+    const Shape kept = over.kept().result_shape(shape);
     Tensor g = reshaped(std::move(b.gradient()), kept);
-    if (selects()) {
-      const Tensor ties = b.input(0) == reshaped(b.output(), kept);
-      const Tensor count = apply(Reduce{name, Reduction::sum, dims, true, int64}, ties);
-      b.give(0, std::move(g) / count * ties);
-      return;
+    switch (reduction) {
+      case Reduction::sum: g = g.expand(shape); break;
+      case Reduction::mean: g = (std::move(g) / over.count_in(shape)).expand(shape); break;
+      case Reduction::nansum: g = where(isnan(b.input(0)), 0, std::move(g)); break;
+      case Reduction::sum_of_squares: g = std::move(g) * 2 * b.input(0); break;
+      case Reduction::prod: g = times_other_factors(std::move(g), b.input(0)); break;
+      default: g = shared_by_ties(std::move(g), b.input(0), reshaped(b.output(), kept));
     }
-    if (reduction == Reduction::mean) g = std::move(g) / count_in(shape);
-    b.give(0, g.expand(shape));
+    b.give(0, std::move(g));
   }
 
   [[nodiscard]] bool selects() const {
     return reduction == Reduction::max || reduction == Reduction::min;
   }
-  /// How many elements go into each result.
-  [[nodiscard]] int64_t count_in(const Shape& shape) const {
-    int64_t count = 1;
-    for (int d = 0; d < shape.size(); ++d) count *= contains(dims, d) ? shape[d] : 1;
-    return count;
+
+  [[nodiscard]] Tensor shared_by_ties(Tensor g, const Tensor& x, const Tensor& extreme) const {
+    const Tensor ties = nans_tie ? logical_or(x == extreme, isnan(x)) : x == extreme;
+    return std::move(g) / reduce(Reduction::sum, ties, over.kept(), int64) * ties;
   }
-  [[nodiscard]] Shape reduced(const Shape& shape, bool keep) const {
-    Shape result;
-    for (int d = 0; d < shape.size(); ++d) {
-      if (!contains(dims, d) || keep) result.push_back(contains(dims, d) ? 1 : shape[d]);
+
+  /// Takes the product one dimension at a time, and applies the chain rule to each.
+  [[nodiscard]] Tensor times_other_factors(Tensor g, Tensor x) const {
+    x = x.to(compute_dtype(dtype));
+    for (int d = 0; d < x.dim(); ++d) {
+      if (!contains(over.dims, d)) continue;
+      g = std::move(g) * products_of_others(x, d);
+      x = prod(std::move(x), d, {.keepdim = true});
     }
-    return result;
+    return g;
   }
 };
 
-/// No dimensions means all of them.
-Tensor reduce(std::string_view op, Reduction reduction, Tensor x, const Dims& dims, bool keepdim,
-              DType dtype) {
-  if ((reduction == Reduction::argmax || reduction == Reduction::argmin) &&
-      impl(x, op).dtype == bool_) {
-    fail<DTypeError>("{}: does not take bool; convert it with to()", op);
-  }
-  const uint32_t set = dims.empty() ? ~0U : dim_set(op, dims, impl(x, op).rank());
-  return apply(Reduce{op, reduction, set, keepdim, dtype}, std::move(x));
+Tensor accumulate(std::string_view op, Reduction reduction, Tensor x, const Dims& dims,
+                  const SumOptions& options) {
+  const ReducedDims over(op, x, dims, options.keepdim);
+  if (options.dtype) x = x.to(*options.dtype);
+  const DType dtype = options.dtype.value_or(accumulated_dtype(x.dtype()));
+  return reduce(reduction, std::move(x), over, dtype);
 }
 
-Tensor extreme(std::string_view op, Reduction reduction, Tensor x, const Dims& dims, bool keepdim) {
-  const DType dtype = impl(x, op).dtype;
-  return reduce(op, reduction, std::move(x), dims, keepdim, dtype);
+Tensor position_along(Reduction reduction, const Tensor& x, const ReducedDims& over) {
+  if (x.dtype() == bool_) fail<DTypeError>("{}: does not take bool; convert it with to()", over.op);
+  return reduce(reduction, x, over, int64);
 }
 
-Tensor position_of(std::string_view op, Reduction reduction, const Tensor& x, bool keepdim) {
+Tensor position_in_whole(std::string_view op, Reduction reduction, const Tensor& x, bool keepdim) {
   const Layout& layout = impl(x, op);
-  Tensor position = reduce(op, reduction, reshaped(x.detach(), layout.numel()), 0, false, int64);
-  if (!keepdim) return position;
-  Shape ones = layout.shape;
-  std::ranges::fill(ones, 1);
-  return reshaped(std::move(position), ones);
+  const Tensor flat = reshaped(x.detach(), layout.numel());
+  return reshaped(position_along(reduction, flat, {op, flat, 0, false}),
+                  ReducedDims(op, x, {}, keepdim).result_shape(layout.shape));
+}
+
+ValuesAndIndices pick(std::string_view op, Reduction reduction, const Tensor& x, int64_t dim,
+                      bool keepdim) {
+  const ReducedDims over(op, x, dim, keepdim);
+  const Tensor indices = reduce(reduction, x, over.kept(), int64);
+  const Shape shape = over.result_shape(x.shape());
+  return {reshaped(gather(x, dim, indices), shape), reshaped(indices, shape)};
+}
+
+Tensor truth(Reduction reduction, const Tensor& x, const ReducedDims& over) {
+  return reduce(reduction, x.to(bool_), over, x.dtype() == uint8 ? uint8 : bool_);
 }
 
 }  // namespace
 
+ReducedDims::ReducedDims(std::string_view name, const Tensor& x, const Dims& named, bool keep)
+    : op(name), dims(dim_set(name, named, impl(x, name).rank())), keepdim(keep) {
+  if (named.empty()) dims = ~0U;
+}
+
+int64_t ReducedDims::count_in(const Shape& shape) const {
+  Shape sizes;
+  for (int d = 0; d < shape.size(); ++d) {
+    if (contains(dims, d)) sizes.push_back(shape[d]);
+  }
+  return product(sizes);
+}
+
+Shape ReducedDims::result_shape(const Shape& shape) const {
+  Shape result;
+  for (int d = 0; d < shape.size(); ++d) {
+    if (!contains(dims, d) || keepdim) result.push_back(contains(dims, d) ? 1 : shape[d]);
+  }
+  return result;
+}
+
+void ReducedDims::require_elements(const Shape& shape) const {
+  if (count_in(shape) == 0) {
+    fail<ShapeError>("{}: cannot choose from no elements: a reduced dimension of {} has size 0", op,
+                     shape);
+  }
+}
+
+Tensor reduce(Reduction reduction, Tensor x, const ReducedDims& over, DType dtype) {
+  return apply(Reduce{over.op, reduction, over, dtype}, std::move(x));
+}
+
+Tensor reduce(Reduction reduction, const Tensor& x, const ReducedDims& over) {
+  return reduce(reduction, x, over, x.dtype());
+}
+
+Tensor extreme(Reduction reduction, const Tensor& x, const ReducedDims& over) {
+  return apply(Reduce{over.op, reduction, over, x.dtype(), true}, x);
+}
+
 template <class>
 Tensor sum(Tensor x, const Dims& dims, const SumOptions& options) {
-  const DType given = impl(x, "sum").dtype;
-  if (options.dtype) x = x.to(*options.dtype);
-  const DType dtype = options.dtype.value_or(is_floating_point(given) ? given : int64);
-  return reduce("sum", Reduction::sum, std::move(x), dims, options.keepdim, dtype);
+  return accumulate("sum", Reduction::sum, std::move(x), dims, options);
+}
+
+template <class>
+Tensor nansum(Tensor x, const Dims& dims, const SumOptions& options) {
+  const DType given = impl(x, "nansum").dtype;
+  const bool stays_real = is_floating_point(options.dtype.value_or(given));
+  // NaN would not survive the conversion to an integer.
+  if (is_floating_point(given) && !stays_real) x = where(isnan(x), 0, x);
+  const Reduction reduction = stays_real ? Reduction::nansum : Reduction::sum;
+  return accumulate("nansum", reduction, std::move(x), dims, options);
 }
 
 template <class>
 Tensor mean(Tensor x, const Dims& dims, const SumOptions& options) {
-  const DType dtype = options.dtype.value_or(impl(x, "mean").dtype);
-  require_floating("mean", "x", dtype);
-  return reduce("mean", Reduction::mean, x.to(dtype), dims, options.keepdim, dtype);
+  require_floating("mean", "x", options.dtype.value_or(impl(x, "mean").dtype));
+  return accumulate("mean", Reduction::mean, std::move(x), dims, options);
+}
+
+template <class>
+Tensor prod(Tensor x, const Dims& dims, const SumOptions& options) {
+  return accumulate("prod", Reduction::prod, std::move(x), dims, options);
 }
 
 template <class>
 Tensor amax(Tensor x, const Dims& dims, const ReduceOptions& options) {
-  return extreme("amax", Reduction::max, std::move(x), dims, options.keepdim);
+  return reduce(Reduction::max, x, {"amax", x, dims, options.keepdim});
 }
 
 template <class>
 Tensor amin(Tensor x, const Dims& dims, const ReduceOptions& options) {
-  return extreme("amin", Reduction::min, std::move(x), dims, options.keepdim);
+  return reduce(Reduction::min, x, {"amin", x, dims, options.keepdim});
+}
+
+template <class>
+ValuesAndIndices max(Tensor x, int64_t dim, const ReduceOptions& options) {
+  return pick("max", Reduction::argmax, x, dim, options.keepdim);
+}
+
+template <class>
+ValuesAndIndices min(Tensor x, int64_t dim, const ReduceOptions& options) {
+  return pick("min", Reduction::argmin, x, dim, options.keepdim);
 }
 
 template <class>
 Tensor argmax(Tensor x, int64_t dim, const ReduceOptions& options) {
-  return reduce("argmax", Reduction::argmax, std::move(x), dim, options.keepdim, int64);
+  return position_along(Reduction::argmax, x, {"argmax", x, dim, options.keepdim});
 }
 
 template <class>
 Tensor argmin(Tensor x, int64_t dim, const ReduceOptions& options) {
-  return reduce("argmin", Reduction::argmin, std::move(x), dim, options.keepdim, int64);
+  return position_along(Reduction::argmin, x, {"argmin", x, dim, options.keepdim});
+}
+
+template <class>
+Tensor all(Tensor x, const Dims& dims, const ReduceOptions& options) {
+  return truth(Reduction::prod, x, {"all", x, dims, options.keepdim});
+}
+
+template <class>
+Tensor any(Tensor x, const Dims& dims, const ReduceOptions& options) {
+  const ReducedDims over("any", x, dims, options.keepdim);
+  // A sum could wrap round to zero, but no elements have no maximum.
+  return truth(x.numel() == 0 ? Reduction::sum : Reduction::max, x, over);
 }
 
 template Tensor sum(Tensor, const Dims&, const SumOptions&);
+template Tensor nansum(Tensor, const Dims&, const SumOptions&);
 template Tensor mean(Tensor, const Dims&, const SumOptions&);
+template Tensor prod(Tensor, const Dims&, const SumOptions&);
 template Tensor amax(Tensor, const Dims&, const ReduceOptions&);
 template Tensor amin(Tensor, const Dims&, const ReduceOptions&);
+template Tensor all(Tensor, const Dims&, const ReduceOptions&);
+template Tensor any(Tensor, const Dims&, const ReduceOptions&);
+template ValuesAndIndices max(Tensor, int64_t, const ReduceOptions&);
+template ValuesAndIndices min(Tensor, int64_t, const ReduceOptions&);
 template Tensor argmax(Tensor, int64_t, const ReduceOptions&);
 template Tensor argmin(Tensor, int64_t, const ReduceOptions&);
 
 Tensor sum(Tensor x, const SumOptions& options) { return sum(std::move(x), Dims{}, options); }
+Tensor nansum(Tensor x, const SumOptions& options) { return nansum(std::move(x), Dims{}, options); }
 Tensor mean(Tensor x, const SumOptions& options) { return mean(std::move(x), Dims{}, options); }
+Tensor prod(Tensor x, const SumOptions& options) { return prod(std::move(x), Dims{}, options); }
 Tensor amax(Tensor x, const ReduceOptions& options) { return amax(std::move(x), Dims{}, options); }
 Tensor amin(Tensor x, const ReduceOptions& options) { return amin(std::move(x), Dims{}, options); }
+Tensor all(Tensor x, const ReduceOptions& options) { return all(std::move(x), Dims{}, options); }
+Tensor any(Tensor x, const ReduceOptions& options) { return any(std::move(x), Dims{}, options); }
+
+Tensor max(Tensor x, const ReduceOptions& options) {
+  return extreme(Reduction::max, x, {"max", x, {}, options.keepdim});
+}
+Tensor min(Tensor x, const ReduceOptions& options) {
+  return extreme(Reduction::min, x, {"min", x, {}, options.keepdim});
+}
 
 Tensor argmax(Tensor x, const ReduceOptions& options) {
-  return position_of("argmax", Reduction::argmax, x, options.keepdim);
+  return position_in_whole("argmax", Reduction::argmax, x, options.keepdim);
 }
 Tensor argmin(Tensor x, const ReduceOptions& options) {
-  return position_of("argmin", Reduction::argmin, x, options.keepdim);
+  return position_in_whole("argmin", Reduction::argmin, x, options.keepdim);
 }
 
 }  // namespace weft

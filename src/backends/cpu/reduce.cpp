@@ -24,13 +24,18 @@ constexpr int64_t slab_elements = 4096;
 /// The fewest rows that a pass down columns merges, so that its output is small beside its input.
 constexpr int64_t least_slab_rows = 128;
 
+/// Whether it sums a function of the elements, which the first pass alone must apply.
+bool sums_terms(Reduction reduction) {
+  return reduction == Reduction::nansum || reduction == Reduction::sum_of_squares;
+}
+
 struct Axis {
   int64_t size;
   int64_t stride;
   bool reduced;
 };
 
-/// What is left to reduce: axes from the slowest to the fastest, none of size 1.
+/// What is left to reduce: axes from the slowest to the fastest. `append` drops those of size 1.
 struct Remainder {
   std::byte* data;
   DType dtype;
@@ -155,7 +160,8 @@ void reduce_values(const Remainder& input, Reduction reduction, DType compute,
   }
   const Pass pass(input, reduction, compute);
   const Scratch<std::byte> values(pass.result_count() * element_size(compute));
-  reduce_values(pass.run(values.data(), nullptr), reduction, compute, finish);
+  const Reduction rest = sums_terms(reduction) ? Reduction::sum : reduction;
+  reduce_values(pass.run(values.data(), nullptr), rest, compute, finish);
 }
 
 /// The same for the position of an extreme along one axis.
@@ -192,7 +198,8 @@ void run(const kernel::Reduce& op, Views in, Views out) {
   const bool locates = op.reduction == Reduction::argmax || op.reduction == Reduction::argmin;
   const int64_t count = out[0].numel();
   if (x.numel() == 0 || (locates && x.numel() == count)) {
-    fill(out[0], op.reduction == Reduction::mean ? NAN : 0);
+    const double identity = op.reduction == Reduction::prod ? 1 : 0;
+    fill(out[0], op.reduction == Reduction::mean ? NAN : identity);
     return;
   }
 
@@ -205,11 +212,15 @@ void run(const kernel::Reduce& op, Views in, Views out) {
     all.append({x.shape[d], x.strides[d], reduced});
   }
 
+  // Lone elements still need a pass to become terms.
+  if (x.numel() == count && sums_terms(op.reduction))
+    all.axes.insert(all.axes.begin(), {1, 1, true});
+
   const View y = view_of(out[0].data, contiguous_layout(kept, out[0].dtype));
   const auto store = [&](void* results, DType dtype) {
     copy(view_of(results, ordered_layout(kept, order, dtype)), y);
   };
-  if (x.numel() == count) {
+  if (all.next_axis() == all.axes.end()) {
     copy(x, y);
   } else if (locates) {
     locate(all, op.reduction, compute_dtype(x.dtype), [&](int64_t* found) { store(found, int64); });

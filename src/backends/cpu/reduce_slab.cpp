@@ -15,16 +15,36 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-template <class T, class Combine>
+struct Product {
+  template <class T>
+  static constexpr T identity = 1;
+  template <class T>
+  WEFT_LANES_FUNCTION Lanes<T> operator()(Lanes<T> a, Lanes<T> b) const {
+    return a * b;
+  }
+};
+
+/// What is combined: each element, or a function of it.
+enum class Term : uint8_t { itself, square, unless_nan };
+
+template <Term Kind, class T>
+HWY_INLINE Lanes<T> load_term(const T* from, int64_t n) {
+  const auto values = Lanes<T>::load(from, n);
+  if constexpr (Kind == Term::square) return values * values;
+  if constexpr (Kind == Term::unless_nan) return where(isnan(values), 0, values);
+  return values;
+}
+
+template <class T, class Combine, Term Kind = Term::itself>
 HWY_FLATTEN void reduce_across(const Slab& slab) {
   for (int64_t r = 0; r < slab.rows; ++r) {
     const T* const row = static_cast<const T*>(slab.data) + r * slab.row_step;
     static_cast<T*>(slab.values)[r] = fold_vectors<T>(
-        slab.columns, Combine(), [=](int64_t i, int64_t n) { return Lanes<T>::load(row + i, n); });
+        slab.columns, Combine(), [=](int64_t i, int64_t n) { return load_term<Kind>(row + i, n); });
   }
 }
 
-template <class T, class Combine>
+template <class T, class Combine, Term Kind>
 HWY_FLATTEN void reduce_down(const Slab& slab) {
   using V = Lanes<T>;
   const Combine combine;
@@ -40,7 +60,8 @@ HWY_FLATTEN void reduce_down(const Slab& slab) {
     const T* const rows = static_cast<const T*>(slab.data) + r * step;
     for_each_vector<T>(columns, [&](int64_t i, int64_t n) {
       const auto pair = [&](int64_t k) {
-        return combine(V::load(rows + k * step + i, n), V::load(rows + (k + 1) * step + i, n));
+        return combine(load_term<Kind>(rows + k * step + i, n),
+                       load_term<Kind>(rows + (k + 1) * step + i, n));
       };
       const V eight = combine(combine(pair(0), pair(2)), combine(pair(4), pair(6)));
       combine(V::load(totals + i), eight).store(totals + i);
@@ -49,7 +70,7 @@ HWY_FLATTEN void reduce_down(const Slab& slab) {
   for (; r < slab.rows; ++r) {
     const T* const row = static_cast<const T*>(slab.data) + r * step;
     for_each_vector<T>(columns, [&](int64_t i, int64_t n) {
-      combine(V::load(totals + i), V::load(row + i, n)).store(totals + i);
+      combine(V::load(totals + i), load_term<Kind>(row + i, n)).store(totals + i);
     });
   }
   std::copy_n(totals, columns, static_cast<T*>(slab.values));
@@ -96,14 +117,25 @@ HWY_FLATTEN void locate_down(const Slab& slab) {
   for (int64_t i = 0; i < slab.columns; ++i) slab.positions[i] = static_cast<int64_t>(found_in[i]);
 }
 
+template <class T, class Combine, Term Kind = Term::itself>
+SlabReducer reducer_of(bool across) {
+  if constexpr (Kind == Term::itself || Lanes<T>::is_real) {
+    return across ? reduce_across<T, Combine, Kind> : reduce_down<T, Combine, Kind>;
+  }
+  return nullptr;
+}
+
 template <class T>
 SlabReducer reducer_for(kernel::Reduction reduction, bool across) {
   using enum kernel::Reduction;
   switch (reduction) {
     case sum:
-    case mean: return across ? reduce_across<T, Sum> : reduce_down<T, Sum>;
-    case max: return across ? reduce_across<T, Largest> : reduce_down<T, Largest>;
-    case min: return across ? reduce_across<T, Smallest> : reduce_down<T, Smallest>;
+    case mean: return reducer_of<T, Sum>(across);
+    case nansum: return reducer_of<T, Sum, Term::unless_nan>(across);
+    case sum_of_squares: return reducer_of<T, Sum, Term::square>(across);
+    case prod: return reducer_of<T, Product>(across);
+    case max: return reducer_of<T, Largest>(across);
+    case min: return reducer_of<T, Smallest>(across);
     case argmax: return across ? locate_across<T, Largest> : locate_down<T, Largest>;
     case argmin: return across ? locate_across<T, Smallest> : locate_down<T, Smallest>;
   }

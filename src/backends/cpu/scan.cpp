@@ -1,0 +1,136 @@
+// Each line is scanned in order, with a 64-bit total, so a result depends on nothing but its line.
+// Speed comes from scanning several lines side by side, and from giving threads lines of their own.
+
+#include <algorithm>
+#include <array>
+#include <type_traits>
+
+#include "backends/cpu/copy.h"
+#include "backends/cpu/kernels.h"
+#include "core/arithmetic.h"
+#include "core/dtype.h"
+#include "core/parallel.h"
+
+namespace weft::cpu {
+namespace {
+
+using kernel::Recurrence;
+
+template <int64_t Value>
+constexpr std::integral_constant<int64_t, Value> constant;
+
+/// Enough contiguous lines to hide the latency of each one's chain of additions.
+constexpr int64_t rows_at_once = 4;
+/// Lines that interleave in memory are scanned in vectors, with their totals in L1.
+constexpr int64_t columns_at_once = 512;
+
+/// A dense tensor as [outer, length, inner], to be scanned along its middle.
+struct Lines {
+  int64_t outer;
+  int64_t length;
+  int64_t inner;
+  bool reverse;
+};
+
+template <class T>
+struct Operands {
+  const T* x;
+  const T* links;
+  T* y;
+};
+
+/// Scans `count` lines that lie `apart`, from the one at `offset`.
+template <Recurrence Kind, int64_t Capacity, class T>
+void scan_together(Operands<T> operands, Lines lines, int64_t offset, auto count, auto apart) {
+  using Total = std::conditional_t<std::is_integral_v<T>, T, double>;
+  const auto [x, links, y] = operands;
+  const int64_t step = lines.reverse ? -lines.inner : lines.inner;
+  const int64_t to_link = lines.reverse ? lines.inner : 0;
+  int64_t start = offset + (lines.reverse ? (lines.length - 1) * lines.inner : 0);
+
+  std::array<Total, Capacity> totals;
+  for (int64_t line = 0; line < count; ++line) {
+    const int64_t at = start + line * apart;
+    // A sum starts from zero, which turns a leading -0 into 0.
+    totals[line] = Kind == Recurrence::sum ? Total{0} + x[at] : x[at];
+    y[at] = static_cast<T>(totals[line]);
+  }
+  for (int64_t i = 1; i < lines.length; ++i) {
+    start += step;
+    for (int64_t line = 0; line < count; ++line) {
+      const int64_t at = start + line * apart;
+      Total& total = totals[line];
+      if constexpr (Kind == Recurrence::linear) total *= links[at + to_link];
+      total = Kind == Recurrence::product ? total * x[at] : total + x[at];
+      y[at] = static_cast<T>(total);
+    }
+  }
+}
+
+template <Recurrence Kind, class T>
+void scan_rows(Operands<T> operands, Lines lines) {
+  const int64_t length = lines.length;
+  parallel_for(lines.outer, grain_for(2 * length), [&](int64_t row, int64_t end) {
+    for (; row + rows_at_once <= end; row += rows_at_once) {
+      scan_together<Kind, rows_at_once>(operands, lines, row * length, constant<rows_at_once>,
+                                        length);
+    }
+    for (; row < end; ++row) {
+      scan_together<Kind, 1>(operands, lines, row * length, constant<1>, length);
+    }
+  });
+}
+
+template <Recurrence Kind, class T>
+void scan_columns(Operands<T> operands, Lines lines) {
+  const int64_t width = even_part(lines.inner, columns_at_once);
+  const int64_t strips = ceil_div(lines.inner, width);
+  parallel_for(lines.outer * strips, grain_for(lines.length * width),
+               [&](int64_t begin, int64_t end) {
+                 for (int64_t strip = begin; strip < end; ++strip) {
+                   const int64_t column = strip % strips * width;
+                   const int64_t offset = strip / strips * lines.length * lines.inner + column;
+                   scan_together<Kind, columns_at_once>(
+                       operands, lines, offset, std::min(width, lines.inner - column), constant<1>);
+                 }
+               });
+}
+
+template <Recurrence Kind, class T>
+void scan(Operands<T> operands, Lines lines) {
+  if (lines.inner == 1) {
+    scan_rows<Kind>(operands, lines);
+  } else {
+    scan_columns<Kind>(operands, lines);
+  }
+}
+
+}  // namespace
+
+void run(const kernel::Scan& op, Views in, Views out) {
+  const DType compute = is_floating_point(out[0].dtype) ? compute_dtype(out[0].dtype) : int64;
+  const Layout layout = ordered_layout(out[0].shape, memory_order(out[0]), compute);
+  const int64_t length = layout.shape[op.dim];
+  const int64_t inner = layout.strides[op.dim];
+  const Lines lines{layout.numel() / (length * inner), length, inner, op.reverse};
+
+  const StagedInput x(in[0], layout);
+  const StagedInput links(op.recurrence == Recurrence::linear ? in[1] : x.view(), layout);
+  const StagedOutput y(out[0], layout);
+  const auto scan_as = [&]<class T>() {
+    const Operands<T> operands{x.data<T>(), links.data<T>(), y.data<T>()};
+    switch (op.recurrence) {
+      case Recurrence::sum: scan<Recurrence::sum>(operands, lines); break;
+      case Recurrence::product: scan<Recurrence::product>(operands, lines); break;
+      case Recurrence::linear: scan<Recurrence::linear>(operands, lines); break;
+    }
+  };
+  if (compute == int64) {
+    scan_as.operator()<uint64_t>();  // Unsigned, so that overflow wraps.
+  } else {
+    visit_float_dtype(compute, scan_as);
+  }
+  y.write_back();
+}
+
+}  // namespace weft::cpu
