@@ -60,6 +60,8 @@ Names public_ops() {
     ops.merge(declared_in(header, {"[[nodiscard]] ", "WEFT_API ", "inline ", "Tensor ", "void "},
                           "namespace weft", "}  // namespace weft"));
   }
+  // It runs a user's host code, which PyTorch cannot; tests/ops/user_function_test.cpp has it.
+  ops.erase("elementwise");
   return ops;
 }
 

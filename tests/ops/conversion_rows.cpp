@@ -43,6 +43,7 @@ WEFT_ROWS(conversion) {
       a->contiguous(MemoryFormat::channels_last))
       .on("[2,3,4,5]; [2,1,4,5]; [8,17,24,24]");
   ROW(detach, "a.detach(), a.detach() * b", {a->detach(), a->detach() * b}).on("[5]:whole [5]");
+  ROW(freeze, "a.detach().clone() * b", a->freeze() * b).on("[5]:whole [5]");
 }
 
 }  // namespace
