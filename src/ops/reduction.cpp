@@ -176,24 +176,20 @@ Tensor amin(Tensor x, const Dims& dims, const ReduceOptions& options) {
   return reduce(Reduction::min, x, {"amin", x, dims, options.keepdim});
 }
 
-template <class>
-ValuesAndIndices max(Tensor x, int64_t dim, const ReduceOptions& options) {
-  return pick("max", Reduction::argmax, x, dim, options.keepdim);
+ValuesAndIndices max(Tensor x, detail::Dim dim, const ReduceOptions& options) {
+  return pick("max", Reduction::argmax, x, dim.index, options.keepdim);
 }
 
-template <class>
-ValuesAndIndices min(Tensor x, int64_t dim, const ReduceOptions& options) {
-  return pick("min", Reduction::argmin, x, dim, options.keepdim);
+ValuesAndIndices min(Tensor x, detail::Dim dim, const ReduceOptions& options) {
+  return pick("min", Reduction::argmin, x, dim.index, options.keepdim);
 }
 
-template <class>
-Tensor argmax(Tensor x, int64_t dim, const ReduceOptions& options) {
-  return position_along(Reduction::argmax, x, {"argmax", x, dim, options.keepdim});
+Tensor argmax(Tensor x, detail::Dim dim, const ReduceOptions& options) {
+  return position_along(Reduction::argmax, x, {"argmax", x, dim.index, options.keepdim});
 }
 
-template <class>
-Tensor argmin(Tensor x, int64_t dim, const ReduceOptions& options) {
-  return position_along(Reduction::argmin, x, {"argmin", x, dim, options.keepdim});
+Tensor argmin(Tensor x, detail::Dim dim, const ReduceOptions& options) {
+  return position_along(Reduction::argmin, x, {"argmin", x, dim.index, options.keepdim});
 }
 
 template <class>
@@ -216,10 +212,6 @@ template Tensor amax(Tensor, const Dims&, const ReduceOptions&);
 template Tensor amin(Tensor, const Dims&, const ReduceOptions&);
 template Tensor all(Tensor, const Dims&, const ReduceOptions&);
 template Tensor any(Tensor, const Dims&, const ReduceOptions&);
-template ValuesAndIndices max(Tensor, int64_t, const ReduceOptions&);
-template ValuesAndIndices min(Tensor, int64_t, const ReduceOptions&);
-template Tensor argmax(Tensor, int64_t, const ReduceOptions&);
-template Tensor argmin(Tensor, int64_t, const ReduceOptions&);
 
 Tensor sum(Tensor x, const SumOptions& options) { return sum(std::move(x), Dims{}, options); }
 Tensor nansum(Tensor x, const SumOptions& options) { return nansum(std::move(x), Dims{}, options); }

@@ -41,24 +41,17 @@ ValuesAndIndices with_values(const Tensor& x, int64_t dim, const Tensor& indices
 
 }  // namespace
 
-template <class>
-ValuesAndIndices sort(Tensor x, int64_t dim, const SortOptions& options) {
-  return with_values(x, dim, order_of("sort", x, dim, options.descending));
+ValuesAndIndices sort(Tensor x, detail::Dim dim, const SortOptions& options) {
+  return with_values(x, dim.index, order_of("sort", x, dim.index, options.descending));
 }
 
-template <class>
-Tensor argsort(Tensor x, int64_t dim, const SortOptions& options) {
-  return order_of("argsort", x, dim, options.descending);
+Tensor argsort(Tensor x, detail::Dim dim, const SortOptions& options) {
+  return order_of("argsort", x, dim.index, options.descending);
 }
 
-template <class>
-ValuesAndIndices topk(Tensor x, int64_t k, int64_t dim, const TopkOptions& options) {
-  return with_values(x, dim, order_of("topk", x, dim, options.largest, k));
+ValuesAndIndices topk(Tensor x, int64_t k, detail::Dim dim, const TopkOptions& options) {
+  return with_values(x, dim.index, order_of("topk", x, dim.index, options.largest, k));
 }
-
-template ValuesAndIndices sort(Tensor, int64_t, const SortOptions&);
-template Tensor argsort(Tensor, int64_t, const SortOptions&);
-template ValuesAndIndices topk(Tensor, int64_t, int64_t, const TopkOptions&);
 
 ValuesAndIndices sort(Tensor x, const SortOptions& options) {
   return sort(std::move(x), -1, options);

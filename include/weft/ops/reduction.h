@@ -1,14 +1,26 @@
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <optional>
 
 #include "weft/core/tensor.h"
 
-// A reduction without dimensions covers the whole tensor. The forms with dimensions are templates
+// A reduction without dimensions covers the whole tensor. The forms with `Dims` are templates
 // only so that they lose ties: GCC 12 would read `{.keepdim = true}` as dimension 1.
 namespace weft {
+
+namespace detail {
+
+/// One dimension. Only an integer converts to it, so that neither `sort(x, {})` nor `max(x, 0.5)`
+/// can quietly mean dimension 0.
+struct Dim {
+  template <Integer T>
+  constexpr Dim(T dim) : index(static_cast<int64_t>(dim)) {}
+
+  int64_t index;
+};
+
+}  // namespace detail
 
 struct ReduceOptions {
   detail::ByName _{};
@@ -88,31 +100,20 @@ extern template WEFT_API Tensor amin(Tensor, const Dims&, const ReduceOptions&);
 /// The largest value, or NaN if there is one. Ties share the gradient evenly.
 [[nodiscard]] WEFT_API Tensor max(Tensor x, const ReduceOptions& options = {});
 /// The first largest value or NaN along `dim`, which alone gets the gradient, and its index.
-template <class = void>
-[[nodiscard]] ValuesAndIndices max(Tensor x, int64_t dim, const ReduceOptions& options = {});
-extern template WEFT_API ValuesAndIndices max(Tensor, int64_t, const ReduceOptions&);
-/// A real number is not a dimension. To bound the elements, use `maximum` or `clamp`.
-template <std::floating_point Real>
-void max(Tensor x, Real bound) = delete;
+[[nodiscard]] WEFT_API ValuesAndIndices max(Tensor x, detail::Dim dim,
+                                            const ReduceOptions& options = {});
 
 [[nodiscard]] WEFT_API Tensor min(Tensor x, const ReduceOptions& options = {});
-template <class = void>
-[[nodiscard]] ValuesAndIndices min(Tensor x, int64_t dim, const ReduceOptions& options = {});
-extern template WEFT_API ValuesAndIndices min(Tensor, int64_t, const ReduceOptions&);
-template <std::floating_point Real>
-void min(Tensor x, Real bound) = delete;
+[[nodiscard]] WEFT_API ValuesAndIndices min(Tensor x, detail::Dim dim,
+                                            const ReduceOptions& options = {});
 
 /// The index of the first largest value, or of the first NaN. Without `dim`, its row-major
 /// position.
 [[nodiscard]] WEFT_API Tensor argmax(Tensor x, const ReduceOptions& options = {});
-template <class = void>
-[[nodiscard]] Tensor argmax(Tensor x, int64_t dim, const ReduceOptions& options = {});
-extern template WEFT_API Tensor argmax(Tensor, int64_t, const ReduceOptions&);
+[[nodiscard]] WEFT_API Tensor argmax(Tensor x, detail::Dim dim, const ReduceOptions& options = {});
 
 [[nodiscard]] WEFT_API Tensor argmin(Tensor x, const ReduceOptions& options = {});
-template <class = void>
-[[nodiscard]] Tensor argmin(Tensor x, int64_t dim, const ReduceOptions& options = {});
-extern template WEFT_API Tensor argmin(Tensor, int64_t, const ReduceOptions&);
+[[nodiscard]] WEFT_API Tensor argmin(Tensor x, detail::Dim dim, const ReduceOptions& options = {});
 
 /// The variance. It stays accurate when the mean dwarfs the spread.
 [[nodiscard]] WEFT_API Tensor var(Tensor x, const VarOptions& options = {});

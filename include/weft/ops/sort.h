@@ -6,7 +6,7 @@
 #include "weft/ops/reduction.h"
 
 // Equal elements keep their order, -0 equals 0, and NaN is larger than any number. Without `dim`,
-// these work along the last dimension. The forms with it are templates as in reduction.h.
+// these work along the last dimension.
 namespace weft {
 
 struct SortOptions {
@@ -22,21 +22,16 @@ struct TopkOptions {
 };
 
 [[nodiscard]] WEFT_API ValuesAndIndices sort(Tensor x, const SortOptions& options = {});
-template <class = void>
-[[nodiscard]] ValuesAndIndices sort(Tensor x, int64_t dim, const SortOptions& options = {});
-extern template WEFT_API ValuesAndIndices sort(Tensor, int64_t, const SortOptions&);
+[[nodiscard]] WEFT_API ValuesAndIndices sort(Tensor x, detail::Dim dim,
+                                             const SortOptions& options = {});
 
 /// The indices that `sort` gives.
 [[nodiscard]] WEFT_API Tensor argsort(Tensor x, const SortOptions& options = {});
-template <class = void>
-[[nodiscard]] Tensor argsort(Tensor x, int64_t dim, const SortOptions& options = {});
-extern template WEFT_API Tensor argsort(Tensor, int64_t, const SortOptions&);
+[[nodiscard]] WEFT_API Tensor argsort(Tensor x, detail::Dim dim, const SortOptions& options = {});
 
 /// The `k` largest elements, from the largest down; or the smallest, from the smallest up.
 [[nodiscard]] WEFT_API ValuesAndIndices topk(Tensor x, int64_t k, const TopkOptions& options = {});
-template <class = void>
-[[nodiscard]] ValuesAndIndices topk(Tensor x, int64_t k, int64_t dim,
-                                    const TopkOptions& options = {});
-extern template WEFT_API ValuesAndIndices topk(Tensor, int64_t, int64_t, const TopkOptions&);
+[[nodiscard]] WEFT_API ValuesAndIndices topk(Tensor x, int64_t k, detail::Dim dim,
+                                             const TopkOptions& options = {});
 
 }  // namespace weft
