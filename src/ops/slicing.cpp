@@ -1,15 +1,25 @@
 // Views that keep some of the elements.
 
+#include "ops/slicing.h"
+
 #include <algorithm>
 
 #include "core/arithmetic.h"
 #include "core/fail.h"
 #include "dispatch/apply.h"
 #include "ops/creation.h"
-#include "ops/write.h"
+#include "weft/ops/shape.h"
 
 namespace weft {
 namespace {
+
+/// The gradient of a view that holds no element twice: zero, except where the view lies.
+void derive_part(const auto& view, Backward& b) {
+  const Layout& x = b.layout_of(0);
+  Tensor whole = zeros_in(dense_like(x, x.dtype), b.gradient().device());
+  apply(view, whole).copy_(b.gradient());
+  b.give(0, std::move(whole));
+}
 
 /// Keeps `length` entries of one dimension, or keeps one and drops the dimension.
 struct Narrow {
@@ -28,33 +38,58 @@ struct Narrow {
     if (length > 1) y.strides[dim] *= step;
     return {y, offset};
   }
-  void derive(Backward& b) const {
-    const Layout& x = b.layout_of(0);
-    Tensor whole = zeros_in(dense_like(x, x.dtype), b.gradient().device());
-    apply(*this, whole).copy_(b.gradient());
-    b.give(0, std::move(whole));
-  }
+  void derive(Backward& b) const { derive_part(*this, b); }
 };
 
-Narrow pick(int dim, int64_t size, int64_t position, int named_dim) {
+struct Diagonal {
+  static constexpr std::string_view name = "diagonal";
+  int64_t offset;
+  int rows;
+  int columns;
+
+  [[nodiscard]] Alias infer(Inputs in) const {
+    const Layout& x = in[0];
+    const int64_t shift = std::clamp(offset, -x.shape[rows], x.shape[columns]);
+    const int64_t row = std::max<int64_t>(-shift, 0);
+    const int64_t column = std::max<int64_t>(shift, 0);
+    const auto others = [&](const Shape& values) {
+      return without(without(values, std::max(rows, columns)), std::min(rows, columns));
+    };
+    Layout y{others(x.shape), others(x.strides), x.dtype};
+    y.shape.push_back(std::min(x.shape[rows] - row, x.shape[columns] - column));
+    y.strides.push_back(x.strides[rows] + x.strides[columns]);
+    return {y, row * x.strides[rows] + column * x.strides[columns]};
+  }
+  void derive(Backward& b) const { derive_part(*this, b); }
+};
+
+}  // namespace
+
+Tensor picked(Tensor x, int dim, int64_t position, int named_dim) {
+  const int64_t size = impl(x).shape[dim];
   if (position < -size || position >= size) {
     fail<IndexError>("index: {} is out of range for dimension {}, of size {}", position, named_dim,
                      size);
   }
-  return {"index", dim, position < 0 ? position + size : position, 1, 1, true};
+  return apply(Narrow{"index", dim, position < 0 ? position + size : position, 1, 1, true},
+               std::move(x));
 }
 
-Narrow slice(int dim, int64_t size, const Slice& range) {
-  if (range.step < 1) fail<IndexError>("index: a slice's step is {}; use 1 or more", range.step);
+Tensor sliced(Tensor x, int dim, const Slice& range) {
+  if (range.step < 1) {
+    fail<IndexError>("index: a slice's step is {}; use 1 or more, and flip() to reverse",
+                     range.step);
+  }
+  const int64_t size = impl(x).shape[dim];
   const auto clipped = [&](int64_t bound) {
     return std::clamp<int64_t>(bound < 0 ? bound + size : bound, 0, size);
   };
   const int64_t start = clipped(range.start.value_or(0));
   const int64_t stop = std::max(start, clipped(range.stop.value_or(size)));
-  return {"index", dim, start, ceil_div(stop - start, range.step), range.step};
+  const int64_t length = ceil_div(stop - start, range.step);
+  if (length == size) return x;
+  return apply(Narrow{"index", dim, start, length, range.step}, std::move(x));
 }
-
-}  // namespace
 
 Tensor Tensor::narrow(int64_t dim, int64_t start, int64_t length) const& {
   const Shape& shape = impl(*this, "narrow").shape;
@@ -68,48 +103,15 @@ Tensor Tensor::narrow(int64_t dim, int64_t start, int64_t length) const& {
   return apply(Narrow{"narrow", d, first, length}, *this);
 }
 
-Tensor Tensor::operator[](const Index& index) const& { return (*this)[std::span(&index, 1)]; }
-
-Tensor Tensor::operator[](std::initializer_list<Index> indices) const& {
-  return (*this)[std::span(indices)];
-}
-
-Tensor Tensor::operator[](std::span<const Index> indices) const& {
-  const Shape& shape = impl(*this, "index").shape;
-  if (std::ssize(indices) > shape.size()) {
-    fail<IndexError>("index: {} indices are too many for shape {}", indices.size(), shape);
+Tensor diagonal(Tensor x, int64_t offset, int64_t dim1, int64_t dim2) {
+  const Shape& shape = impl(x, Diagonal::name).shape;
+  const int rows = wrap_dim(Diagonal::name, dim1, shape.size());
+  const int columns = wrap_dim(Diagonal::name, dim2, shape.size());
+  if (rows == columns) {
+    fail<IndexError>("diagonal: {} and {} are the same dimension of {}; name two", dim1, dim2,
+                     shape);
   }
-  Tensor result = *this;
-  int source_dim = 0;
-  int dim = 0;
-  for (const Index& index : indices) {
-    const int64_t size = shape[source_dim];
-    const Narrow op = index.kind() == Index::Kind::position
-                          ? pick(dim, size, index.position(), source_dim)
-                          : slice(dim++, size, index.slice());
-    result = apply(op, std::move(result));
-    ++source_dim;
-  }
-  return result;
-}
-
-void Tensor::set(const Index& index, Operand value) const& {
-  set(std::span(&index, 1), std::move(value));
-}
-
-void Tensor::set(std::initializer_list<Index> indices, Operand value) const& {
-  set(std::span(indices), std::move(value));
-}
-
-void Tensor::set(std::span<const Index> indices, Operand value) const& {
-  const Tensor part = (*this)[indices];
-  Tensor values = unwrap(std::move(value));
-  if (impl(values, "set").is_number) {
-    fill("set", part, values.only_element());
-    return;
-  }
-  while (values.dim() > part.dim() && values.size(0) == 1) values = values[0];
-  write("set", part, values);
+  return apply(Diagonal{offset, rows, columns}, std::move(x));
 }
 
 }  // namespace weft

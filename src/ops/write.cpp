@@ -3,8 +3,8 @@
 
 #include "ops/write.h"
 
+#include "core/dtype.h"
 #include "core/fail.h"
-#include "core/function_ref.h"
 #include "dispatch/apply.h"
 #include "ops/conversion.h"
 #include "ops/creation.h"
@@ -60,9 +60,9 @@ struct Overwrite {
       return;
     }
     Tensor g = std::move(b.gradient());
-    const bool reusable =
-        !is_grad_enabled() && impl(g).is_sole_owner() && same_order(impl(g), region.base);
-    if (!reusable) g = apply(Copy{name, region.base}, std::move(g));
+    const bool may_zero = !b.needs(0) || (!is_grad_enabled() && impl(g).is_sole_owner());
+    if (!may_zero || !same_order(impl(g), region.base))
+      g = apply(Copy{name, region.base}, std::move(g));
     if (b.needs(1)) b.give(1, apply(region, g).clone());
     if (b.needs(0)) {
       apply(region, g).zero_();
@@ -111,7 +111,8 @@ void check_trackable(std::string_view op, const TensorImpl& destination, const T
   }
 }
 
-/// Runs `perform`, which writes `values` (or if they are absent, constants) to `destination`.
+}  // namespace
+
 void overwrite(std::string_view op, const Tensor& destination, const Tensor& values,
                FunctionRef<void()> perform) {
   if (!is_tracked_write(destination, values)) {
@@ -129,14 +130,26 @@ void overwrite(std::string_view op, const Tensor& destination, const Tensor& val
   impl(base).renew_view = renew_view;
 }
 
-}  // namespace
-
 void fill(std::string_view op, const Tensor& destination, Scalar value) {
   const TensorImpl& target = impl(destination, op);
   require_representable(op, value, target.dtype);
   overwrite(op, destination, {}, [&] {
     apply_into(destination, Source<kernel::Fill>{op, target, target.device, {value}});
   });
+}
+
+Tensor constant(std::string_view op, Scalar value, DType dtype, Device device) {
+  require_representable(op, value, dtype);
+  return apply(Source<kernel::Fill>{op, {{}, {}, dtype}, device, {value}});
+}
+
+Tensor values_for(std::string_view op, const Tensor& destination, Operand value) {
+  const View& target = impl(destination, op);
+  const Tensor values = unwrap(std::move(value));
+  if (!impl(values, op).is_number) return values.to(target.device, target.dtype);
+  const Scalar number =
+      visit_dtype(values.dtype(), [&]<class T>() { return Scalar(*impl(values).as<T>()); });
+  return constant(op, number, target.dtype, target.device);
 }
 
 const Tensor& named(std::string_view op, const Tensor& temporary) {

@@ -1,4 +1,8 @@
+// Kernels that turn values into positions, and positions into values.
+
 #include <algorithm>
+#include <array>
+#include <numeric>
 
 #include "backends/cpu/copy.h"
 #include "backends/cpu/kernels.h"
@@ -11,112 +15,69 @@
 namespace weft::cpu {
 namespace {
 
-/// Contiguous int64 values, all checked to lie in [0, size).
-class Indices : StagedInput {
- public:
-  /// `what` is "op: the word for one of them".
-  Indices(std::string_view what, const View& indices, int64_t size)
-      : StagedInput(indices, contiguous_layout(indices.shape, int64)), count_(indices.numel()) {
-    for (int64_t i = 0; i < count_; ++i) {
-      if ((*this)[i] < 0 || (*this)[i] >= size) {
-        fail<IndexError>("{} {} at position {} is out of range for size {}", what, (*this)[i], i,
-                         size);
-      }
-    }
+constexpr int64_t mask_chunk = 2048;
+
+/// Writes the coordinates of the true flags from `begin` to `end`, which are within one chunk.
+void write_coordinates(const uint8_t* flags, int64_t begin, int64_t end, const Shape& shape,
+                       int64_t* row) {
+  // Every position is stored and only the true ones are kept, since a branch would be mispredicted.
+  std::array<int64_t, mask_chunk> positions;
+  int64_t found = 0;
+  for (int64_t i = begin; i < end; ++i) {
+    positions[found] = i;
+    found += flags[i];
   }
-
-  [[nodiscard]] int64_t size() const { return count_; }
-  int64_t operator[](int64_t i) const { return data<int64_t>()[i]; }
-
- private:
-  int64_t count_;
-};
-
-/// A contiguous tensor as [outer, size, inner] around one dimension.
-struct Around {
-  Around(const Shape& shape, int dim)
-      : outer(product(sublist(shape, 0, dim))),
-        size(shape[dim]),
-        inner(product(sublist(shape, dim + 1, shape.size()))) {}
-
-  int64_t outer;
-  int64_t size;
-  int64_t inner;
-};
-
-View slice_at(View view, int dim, int64_t position) {
-  view.shape[dim] = 1;
-  view.data += position * view.strides[dim] * element_size(view.dtype);
-  return view;
+  const int rank = shape.size();
+  for (int64_t i = 0; i < found; ++i, row += rank) {
+    int64_t rest = positions[i];
+    for (int d = rank - 1; d > 0; --d) {
+      const int64_t size = shape[d];
+      row[d] = rest % size;
+      rest /= size;
+    }
+    row[0] = rest;
+  }
 }
 
 }  // namespace
 
-void run(const kernel::IndexSelect& op, Views in, Views out) {
-  const Around x(in[0].shape, op.dim);
-  const Indices indices("index_select: index", in[1], x.size);
-  // A few slices of a strided tensor are not worth making all of it contiguous.
-  if (!in[0].is_contiguous() && indices.size() * (x.outer * x.inner + 256) < in[0].numel()) {
-    parallel_for(indices.size(), grain_for(x.outer * x.inner + 256),
-                 [&](int64_t begin, int64_t end) {
-                   for (int64_t i = begin; i < end; ++i) {
-                     copy(slice_at(in[0], op.dim, indices[i]), slice_at(out[0], op.dim, i));
-                   }
-                 });
-    return;
-  }
+void run(const kernel::Nonzero& /*op*/, Views in, Views out) {
+  const Shape& shape = in[0].shape;
+  const StagedInput mask(in[0], contiguous_layout(shape, bool_));
+  const auto* const flags = mask.data<uint8_t>();
+  const int64_t count = in[0].numel();
+  const int64_t chunks = ceil_div(count, mask_chunk);
+  const auto start_of = [&](int64_t chunk) { return std::min(chunk * mask_chunk, count); };
 
-  const StagedInput source(in[0], contiguous_layout(in[0].shape, in[0].dtype));
-  visit_element_size(in[0].dtype, [&]<class T>() {
-    const int64_t cycles = x.inner * static_cast<int64_t>(sizeof(T)) / 8 + 4;
-    parallel_for(x.outer * indices.size(), grain_for(cycles), [&](int64_t begin, int64_t end) {
-      int64_t outer = begin / indices.size();
-      int64_t i = begin % indices.size();
-      for (int64_t run = begin; run < end; ++run) {
-        std::copy_n(source.data<T>() + (outer * x.size + indices[i]) * x.inner, x.inner,
-                    out[0].as<T>() + run * x.inner);
-        if (++i == indices.size()) i = 0, ++outer;
-      }
-    });
+  const Scratch<int64_t> first_row(chunks);
+  parallel_for(chunks, grain_for(mask_chunk / 8), [&](int64_t begin, int64_t end) {
+    for (int64_t c = begin; c < end; ++c) {
+      first_row[c] = std::accumulate(flags + start_of(c), flags + start_of(c + 1), 0);
+    }
   });
-}
-
-void run(const kernel::IndexAdd& op, Views in, Views out) {
-  const Around x(in[0].shape, op.dim);
-  const Indices indices("index_add: index", in[1], x.size);
-  const DType compute = compute_dtype(in[0].dtype);
-  const StagedInput source(in[2], contiguous_layout(in[2].shape, compute));
-  const StagedOutput y(out[0], contiguous_layout(out[0].shape, compute));
-  copy(in[0], y.view());
-
-  // Threads share out columns, never indices, so that repeats add up in one order.
-  constexpr int64_t band = 64;
-  const int64_t bands = ceil_div(x.inner, band);
-  const int64_t cycles = indices.size() * std::min(band, x.inner);
-  visit_compute_dtype(compute, [&]<class T>() {
-    parallel_for(x.outer * bands, grain_for(cycles), [&](int64_t begin, int64_t end) {
-      for (int64_t task = begin; task < end; ++task) {
-        const int64_t outer = task / bands;
-        const int64_t first = task % bands * band;
-        const int64_t width = std::min(band, x.inner - first);
-        for (int64_t i = 0; i < indices.size(); ++i) {
-          const T* const from = source.data<T>() + (outer * indices.size() + i) * x.inner + first;
-          T* const to = y.data<T>() + (outer * x.size + indices[i]) * x.inner + first;
-          std::transform(to, to + width, from, to, wrapping_add<T>);
-        }
-      }
-    });
+  std::exclusive_scan(first_row.data(), first_row.data() + chunks, first_row.data(), int64_t{0});
+  parallel_for(chunks, grain_for(2 * mask_chunk), [&](int64_t begin, int64_t end) {
+    for (int64_t c = begin; c < end; ++c) {
+      write_coordinates(flags, start_of(c), start_of(c + 1), shape,
+                        out[0].as<int64_t>() + first_row[c] * shape.size());
+    }
   });
-  y.write_back();
 }
 
 void run(const kernel::OneHot& /*op*/, Views in, Views out) {
   const int64_t classes = out[0].shape.back();
-  const Indices labels("one_hot: label", in[0], classes);
+  const int64_t count = in[0].numel();
+  const StagedInput labels(in[0], contiguous_layout(in[0].shape, int64));
   fill(out[0], 0);
   visit_dtype(out[0].dtype, [&]<class T>() {
-    for (int64_t i = 0; i < labels.size(); ++i)
-      out[0].as<T>()[i * classes + labels[i]] = convert<T>(1);
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t label = labels.data<int64_t>()[i];
+      if (label < 0 || label >= classes) {
+        fail<IndexError>("one_hot: label {} at position {} is out of range for size {}", label, i,
+                         classes);
+      }
+      out[0].as<T>()[i * classes + label] = convert<T>(1);
+    }
   });
 }
 
