@@ -35,6 +35,7 @@ cat >guest/init <<END
 export PATH=/bin TERM=dumb WEFT_ISA=avx512
 /bin/busybox --install -s /bin
 mount -t devtmpfs dev /dev; mount -t proc proc /proc; mount -t sysfs sys /sys
+echo 1 >/proc/sys/vm/overcommit_memory  # One test reserves far more memory than it touches.
 stty -F /dev/ttyS1 115200 -onlcr
 $(printf '%q ' "$bin/weft-tests" "$@") >/dev/ttyS1 2>&1
 echo "exit status \$?"

@@ -82,7 +82,8 @@ Tensor Tensor::grad() const {
   Leaf* const leaf = leaf_of(impl(*this, "grad"));
   if (leaf == nullptr) return {};
   const std::lock_guard lock(leaf->mutex);
-  return leaf->grad;
+  // A new handle, so that a tracked write to it cannot make the leaf own its own graph.
+  return leaf->grad.defined() ? leaf->grad.detach() : Tensor();
 }
 
 void Tensor::set_grad(Tensor grad) const {
@@ -102,6 +103,8 @@ void Tensor::set_grad(Tensor grad) const {
     }
     // A gradient with a graph could lead back here, and the cycle would never be freed.
     grad = grad.detach();
+    // Backward adds to it in place.
+    if (impl(grad).overlaps_itself() || impl(grad).read_only) grad = grad.clone();
   }
   Leaf& leaf = own_leaf(self);
   const std::lock_guard lock(leaf.mutex);

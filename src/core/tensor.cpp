@@ -15,8 +15,8 @@ void require_on_host(std::string_view op, const View& view) {
 
 void fail_undefined(std::string_view op) {
   fail<Error>(
-      "{}: got an undefined tensor; it was never assigned, was moved from, or is the "
-      "grad() of a tensor that backward() has not reached",
+      "{}: got an undefined tensor; it was never assigned, was moved from, or is the grad() of a "
+      "tensor that is not a leaf or that backward() has not reached",
       op);
 }
 

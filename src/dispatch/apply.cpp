@@ -58,7 +58,8 @@ void place_view(TensorImpl& view, const Tensor& source) {
   const TensorImpl& from = impl(source);
   // An empty view may start past the end, where no pointer may point.
   view.place(from.storage, from.offset + (view.numel() == 0 ? 0 : view.offset));
-  view.base = from.base.defined() ? from.base : source;
+  view.base = source.base();
+  if (!view.base.defined()) view.base = source;
   view.read_only = from.read_only;
   view.rewrites = impl(view.base).rewrites;
   view.is_untracked_view = from.is_untracked_view || !thread_state.grad_enabled;

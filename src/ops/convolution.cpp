@@ -44,7 +44,12 @@ struct Conv2d {
                          filters);
       }
     }
-    return channels_last_layout(replaced(slide(name, conv.window, x.shape), 1, filters), x.dtype);
+    const Shape shape = replaced(slide(name, conv.window, x.shape), 1, filters);
+    // Kernels address the padded images, so those must not overflow either.
+    const auto [rows, columns] = conv.window.padding;
+    static_cast<void>(contiguous_layout(
+        {x.shape[0], x.shape[1], x.shape[2] + 2 * rows, x.shape[3] + 2 * columns}, x.dtype));
+    return channels_last_layout(shape, x.dtype);
   }
   [[nodiscard]] kernel::Conv2d kernel(Inputs /*in*/) const { return conv; }
 

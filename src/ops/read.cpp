@@ -1,5 +1,6 @@
 // Reading a tensor's values on the host.
 
+#include <cmath>
 #include <cstring>
 
 #include "core/dtype.h"
@@ -23,6 +24,17 @@ Scalar Tensor::only_element() const {
   }
   const Tensor host = on_host("item", *this);
   return visit_dtype(dtype(), [&]<class T>() { return Scalar(*impl(host).as<T>()); });
+}
+
+int64_t Tensor::only_integer(int64_t lowest, uint64_t highest) const {
+  const Scalar value = only_element();
+  const double whole = std::trunc(value.to<double>());
+  if (value.dtype() != float64 || (whole >= -0x1p63 && whole < 0x1p63)) {
+    const auto integer = value.to<int64_t>();
+    if (integer < 0 ? integer >= lowest : static_cast<uint64_t>(integer) <= highest) return integer;
+  }
+  fail<DTypeError>("item: {} is not between {} and {}; read it as a wider type", whole, lowest,
+                   highest);
 }
 
 void Tensor::read_into(void* destination, DType dtype) const {

@@ -8,7 +8,7 @@ namespace weft {
 namespace {
 
 void require_range(std::string_view op, std::string_view role, Size2d value, int64_t least) {
-  // The upper limit keeps every product of these within int64.
+  // The upper limit keeps a window's span within int64.
   if (std::min(value.height, value.width) < least ||
       std::max(value.height, value.width) > INT32_MAX) {
     fail<ShapeError>("{}: the {} is {} by {}; use {} to {}", op, role, value.height, value.width,

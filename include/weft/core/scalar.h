@@ -13,12 +13,11 @@ class Scalar {
   template <detail::Number T>
   constexpr Scalar(T value) {
     if constexpr (std::is_integral_v<T>) {
-      dtype_ = std::is_same_v<T, bool> ? bool_ : int64;
-      integer_ =
-          static_cast<int64_t>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number
-    } else {
-      real_ = static_cast<double>(value);
+      integer_ = static_cast<int64_t>(+value);
+      // An unsigned value past int64 stays a real, instead of turning negative.
+      if (std::is_signed_v<T> || integer_ >= 0) dtype_ = std::is_same_v<T, bool> ? bool_ : int64;
     }
+    real_ = static_cast<double>(value);
   }
 
   /// `bool_`, `int64` or `float64`.

@@ -35,9 +35,11 @@ class WEFT_API Shape {
   [[nodiscard]] constexpr int size() const { return count_; }
   [[nodiscard]] constexpr bool empty() const { return count_ == 0; }
 
-  /// Unchecked. `Tensor::size(dim)` checks, and counts negative dimensions from the end.
-  [[nodiscard]] constexpr int64_t operator[](int64_t i) const { return begin()[i]; }
-  [[nodiscard]] constexpr int64_t& operator[](int64_t i) { return begin()[i]; }
+  /// Negative positions count from the end. It is unchecked; `Tensor::size(dim)` checks.
+  [[nodiscard]] constexpr int64_t operator[](int64_t i) const {
+    return (i < 0 ? end() : begin())[i];
+  }
+  [[nodiscard]] constexpr int64_t& operator[](int64_t i) { return (i < 0 ? end() : begin())[i]; }
   [[nodiscard]] constexpr int64_t back() const { return end()[-1]; }
   [[nodiscard]] constexpr int64_t& back() { return end()[-1]; }
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
-#include <iosfwd>
+#include <limits>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -91,7 +91,7 @@ class WEFT_API Tensor {
 
   // Reading and raw access
 
-  /// The only element, converted to `T`.
+  /// The only element, converted to `T`. Throws if `T` is an integer that cannot hold it.
   template <detail::Number T>
   [[nodiscard]] T item() const;
 
@@ -112,15 +112,17 @@ class WEFT_API Tensor {
 
   /// All the elements of a contiguous CPU tensor, under the same rules as `data`.
   template <class T>
-  [[nodiscard]] std::span<T> span() {
+  [[nodiscard]] std::span<T> span() & {
     const size_t count = span_size();
     return {data<T>(), count};
   }
   template <class T>
-  [[nodiscard]] std::span<const T> span() const {
+  [[nodiscard]] std::span<const T> span() const& {
     const size_t count = span_size();
     return {data<T>(), count};
   }
+  template <class T>
+  void span() const&& = delete;  // It would dangle: name the tensor first.
 
   /// The elements of a CPU tensor of this dtype and rank, for plain loops, under the same rules as
   /// `data`. The view borrows them, so a temporary has none.
@@ -238,6 +240,7 @@ class WEFT_API Tensor {
   void require_host_rank(int rank) const;
   HookHandle add_hook(std::function<Tensor(const Tensor&)> hook) const;
   [[nodiscard]] Scalar only_element() const;
+  [[nodiscard]] int64_t only_integer(int64_t lowest, uint64_t highest) const;
   void read_into(void* destination, DType dtype) const;
 
   detail::TensorImpl* impl_ = nullptr;
@@ -250,7 +253,8 @@ class WEFT_API Operand {
   Operand(const Tensor& tensor) : tensor_(tensor) {}
   Operand(Tensor&& tensor) : tensor_(std::move(tensor)) {}
   Operand(Scalar number);
-  template <detail::Number T>
+  template <class T>
+    requires std::is_arithmetic_v<T>
   Operand(T number) : Operand(Scalar(number)) {}
 
  private:
@@ -287,7 +291,10 @@ class Index {
 
 template <detail::Number T>
 T Tensor::item() const {
-  if constexpr (std::is_arithmetic_v<T>) {
+  if constexpr (detail::Integer<T>) {
+    return static_cast<T>(
+        only_integer(std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+  } else if constexpr (std::is_arithmetic_v<T>) {
     return only_element().to<T>();
   } else {
     return T(only_element().to<float>());

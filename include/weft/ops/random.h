@@ -54,6 +54,10 @@ struct RandomOptions {
 [[nodiscard]] WEFT_API Tensor randint(int64_t low, int64_t high, const Shape& shape,
                                       const RandomOptions& options = {});
 
+/// Refused, since `randint(1, 7)` would read 7 as the shape. Write the shape in braces.
+template <detail::Integer Low, detail::Integer High>
+void randint(Low low, High high, const RandomOptions& options = {}) = delete;
+
 /// The integers from 0 to `count - 1` in a random order.
 [[nodiscard]] WEFT_API Tensor randperm(int64_t count, const RandomOptions& options = {});
 
