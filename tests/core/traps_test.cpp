@@ -24,8 +24,8 @@ static_assert(!FillsByPosition<SumOptions> && !FillsByPosition<ReduceOptions> &&
               !FillsByPosition<GradOptions> && !FillsByPosition<BackwardOptions>);
 static_assert(!std::is_copy_constructible_v<nn::Linear> &&
               std::is_move_constructible_v<nn::Linear>);
-static_assert(std::is_same_v<decltype(1 == Tensor()), Tensor> &&
-              std::is_same_v<decltype(1 != Tensor()), Tensor>);
+static_assert(std::is_same_v<decltype(1 == Tensor()), Tensor>);
+static_assert(std::is_same_v<decltype(1 != Tensor()), Tensor>);
 
 TEST(Traps, KeepdimAloneIsNotADimension) {
   const Tensor x = ones({2, 3});
