@@ -61,9 +61,9 @@ class Printer {
     Tensor shown = x.detach();
     for (int d = 0; d < whole_.size() && x.numel() > most_elements; ++d) {
       if (whole_[d] <= 2 * edge_items) continue;
-      std::vector<int64_t> edges;
+      std::vector<int64_t> edges(static_cast<size_t>(2 * edge_items));
       for (int64_t i = 0; i < 2 * edge_items; ++i) {
-        edges.push_back(i < edge_items ? i : whole_[d] - 2 * edge_items + i);
+        edges[i] = i < edge_items ? i : whole_[d] - 2 * edge_items + i;
       }
       shown = index_select(shown, d, tensor(edges, edges.size(), {.device = x.device()}));
     }
