@@ -68,7 +68,8 @@ class SampleChecks {
   void check_plug_in() const {
     // The stand-in's second device, so that a result put on the first one shows.
     const Device device = Device::cuda(1);
-    const Outcome outcome = run(row_, inputs_, {.device = device});
+    // Threaded, because a reused CPU block may still hold the right answer for a skipped range.
+    const Outcome outcome = run(row_, inputs_, {.device = device, .threads = 3});
     expect_close(outcome, plain_, "the plug-in");
     for (const Tensor& result : outcome.tensors) {
       EXPECT_TRUE(!result.defined() || result.device() == device) << "a result left the plug-in";
@@ -255,6 +256,7 @@ class RowTest : public testing::Test {
         << row_.text.cpp << " needs a small sample with finite results, for finite differences";
   }
 
+  void SetUp() override { set_num_threads(1); }
   void TearDown() override { set_num_threads(threads_before_); }
 
   const Family& family_;

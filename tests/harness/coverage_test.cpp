@@ -84,14 +84,13 @@ TEST(Coverage, EveryOpHasARowThatCallsIt) {
 TEST(Coverage, EveryKernelAndFormulaIsLaunched) {
   LaunchLog& log = stand_in_log();
   log.clear();
-  const int threads = get_num_threads();
   for (const Family& family : families()) {
     for (const Row& row : family.rows) {
       for (const Sample& sample : row.samples) {
         const auto found = fixture_of(family).find(key_of(row, sample));
         const bool answered = found != fixture_of(family).end() && !found->second.empty();
         if (!answered || !sample.is_small()) continue;
-        run(row, make_inputs(sample), {.device = Device::cuda(), .threads = threads});
+        run(row, make_inputs(sample), {.device = Device::cuda()});
       }
     }
   }

@@ -15,6 +15,16 @@ std::vector<Tensor> call(const Row& row, const Arguments& arguments) {
   return row.call(arguments[0], arguments[1], arguments[2], arguments[3]).tensors;
 }
 
+/// Threads only `work`. If the comparisons were split too, a skipped range could hide from them.
+std::vector<Tensor> on_threads(int count, FunctionRef<std::vector<Tensor>()> work) {
+  struct Restore {
+    ~Restore() { set_num_threads(before); }
+    int before = get_num_threads();
+  } const restore;
+  set_num_threads(count);
+  return work();
+}
+
 /// Hands out copies as a `Setup` asks, and remembers what they should still hold.
 class Copies {
  public:
@@ -89,7 +99,6 @@ std::vector<Tensor> gradients(const std::vector<Tensor>& outputs,
 }
 
 Outcome run(const Row& row, const std::vector<Tensor>& inputs, const Setup& setup) {
-  set_num_threads(setup.threads);
   const DeviceScope scope(setup.device);
   Copies copies(setup);
   Arguments arguments;
@@ -99,21 +108,25 @@ Outcome run(const Row& row, const std::vector<Tensor>& inputs, const Setup& setu
     arguments.at(i) = {leaves[i], copies.arrangement_of(i), setup.dying};
   }
 
-  const std::vector<Tensor> untracked = call(row, arguments);
+  const auto forward = [&] { return call(row, arguments); };
+  const std::vector<Tensor> untracked = on_threads(setup.threads, forward);
   bool tracking = false;
   for (size_t i = 0; i < leaves.size(); ++i) {
     if (!is_floating_point(leaves[i].dtype()) || setup.only_tracked.value_or(i) != i) continue;
     leaves[i].requires_grad_();
     tracking = true;
   }
-  Outcome outcome{tracking ? call(row, arguments) : untracked, untracked.size()};
+  Outcome outcome{tracking ? on_threads(setup.threads, forward) : untracked, untracked.size()};
 
   std::vector<Tensor> output_gradients(outcome.output_count);
   for (size_t i = 0; i < outcome.output_count; ++i) {
     if (!outcome.tensors[i].requires_grad()) continue;
     output_gradients[i] = copies.make(gradient_for(outcome.tensors[i], i), inputs.size());
   }
-  for (Tensor& found : gradients(outcome.tensors, output_gradients, leaves, setup.create_graph)) {
+  const auto backward = [&] {
+    return gradients(outcome.tensors, output_gradients, leaves, setup.create_graph);
+  };
+  for (Tensor& found : on_threads(setup.threads, backward)) {
     outcome.tensors.push_back(std::move(found));
   }
 

@@ -24,6 +24,12 @@ void load_stand_in() {
 
 }  // namespace
 
+#ifdef WEFT_ADDRESS_SANITIZER
+/// Lets a refused allocation reach Weft, which throws `OutOfMemory`.
+// NOLINTNEXTLINE(readability-identifier-naming): the sanitizer looks for this name.
+extern "C" WEFT_API const char* __asan_default_options() { return "allocator_may_return_null=1"; }
+#endif
+
 int main(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == "--dump-samples") {
     weft::test::dump_samples(std::cout);
