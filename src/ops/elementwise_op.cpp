@@ -3,11 +3,27 @@
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "dispatch/apply.h"
+#include "ops/checks.h"
 #include "ops/promotion.h"
 #include "ops/write.h"
 
 namespace weft {
 namespace {
+
+[[noreturn]] void refuse_bool(std::string_view op) {
+  fail<DTypeError>("{}: does not take bool; convert it with to()", op);
+}
+
+/// What a function of this domain makes of operands that promote to `common`.
+DType admitted(std::string_view op, Domain domain, DType common) {
+  if (domain == Domain::real) return is_floating_point(common) ? common : float32;
+  if (domain == Domain::floating) require_floating(op, "the input", common);
+  if (common == bool_ && (domain == Domain::numeric || domain == Domain::integer)) refuse_bool(op);
+  if (is_floating_point(common) && !computes_in(domain, true)) {
+    fail<DTypeError>("{}: takes integers, but got {}; convert it with to()", op, common);
+  }
+  return common;
+}
 
 DType common_dtype(const Elementwise& op, std::span<const Tensor> operands) {
   const Domain domain = info(op.formula).domain;
@@ -24,24 +40,21 @@ DType common_dtype(const Elementwise& op, std::span<const Tensor> operands) {
   for (const Tensor& operand : operands) {
     const TensorImpl& x = impl(operand, op.name);
     alike = alike && x.dtype == first && !x.is_number;
-    if (domain == Domain::numeric && x.dtype == bool_) {
-      fail<DTypeError>("{}: does not take bool; convert it with to()", op.name);
-    }
+    if (domain == Domain::difference && x.dtype == bool_) refuse_bool(op.name);
   }
   const DType common = alike ? first : result_type(operands);
-  return domain == Domain::real && !is_floating_point(common) ? float32 : common;
+  return domain == Domain::any ? common : admitted(op.name, domain, common);
 }
 
 /// Checks the operands' dtypes and readies them for the kernel.
 void promote(Elementwise& op, std::span<Tensor> operands) {
   const DType common = op.common = common_dtype(op, operands);
   // Kernels convert straight to a wider dtype, which would skip the rounding to a narrow one.
-  // PyTorch skips it too, for the numbers in arithmetic.
   if (common != compute_dtype(common)) {
-    const bool compares = info(op.formula).domain == Domain::comparison;
     for (Tensor& operand : operands) {
       const TensorImpl& x = impl(operand);
-      const bool rounds = compares || (is_half(common) && !x.is_number);
+      const bool rounds = is_half(common) ? !(x.is_number && is_arithmetic(op.formula))
+                                          : promote_types(x.dtype, common) != common;
       if (rounds && x.dtype != common && x.dtype != bool_) operand = operand.to(common);
     }
   }

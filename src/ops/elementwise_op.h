@@ -34,6 +34,14 @@ struct Elementwise {
   Scalar q;
 };
 
+/// Whether a row takes its operands as they come, so that a number keeps more precision than a
+/// half type has. In PyTorch, plain arithmetic does.
+[[nodiscard]] constexpr bool is_arithmetic(Formula row) {
+  return row == Formula::add || row == Formula::add_scaled || row == Formula::sub ||
+         row == Formula::sub_scaled || row == Formula::mul || row == Formula::div ||
+         row == Formula::div_trunc || row == Formula::floor_divide;
+}
+
 [[nodiscard]] Tensor evaluate_all(Elementwise&& op, std::span<Tensor> operands);
 
 /// Broadcasts and promotes the operands, and applies the row to them.
@@ -41,6 +49,11 @@ template <class... Tensors>
 [[nodiscard]] Tensor evaluate(Elementwise&& op, Tensors&&... operands) {
   std::array<Tensor, sizeof...(Tensors)> owned{std::forward<Tensors>(operands)...};
   return evaluate_all(std::move(op), owned);
+}
+
+/// The same for two tensors or numbers, which it takes over.
+[[nodiscard]] inline Tensor binary(Elementwise&& op, Operand& a, Operand& b) {
+  return evaluate(std::move(op), unwrap(std::move(a)), unwrap(std::move(b)));
 }
 
 /// The same for a row of two operands, with the result written over the first.

@@ -9,7 +9,10 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/elementwise.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/exponential.h"
+#include "backends/cpu/simd/activations.h"
+#include "backends/cpu/simd/division.h"
+#include "backends/cpu/simd/powers.h"
+#include "backends/cpu/simd/trigonometry.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
@@ -38,6 +41,23 @@ struct Function;
 WEFT_ELEMENTWISE_TABLE(WEFT_ROW)
 #undef WEFT_ROW
 
+/// Runs `leaf` on the elements from `done` to `count`, padded to a whole vector. This way each
+/// formula is compiled once, and a tail gets the very same instructions.
+template <class T>
+HWY_NOINLINE void run_tail(LeafLoop leaf, int arity, std::byte* const* operands, int64_t done,
+                           int64_t count, const void* attributes) {
+  using V = Lanes<T>;
+  const auto tail_of = [&](int i) { return reinterpret_cast<T*>(operands[i]) + done; };
+  std::array<std::array<T, V::count>, 4> padded;
+  std::array<std::byte*, 4> pointers{};
+  for (int i = 0; i <= arity; ++i) {
+    if (i > 0) V::load(tail_of(i), count - done).store(padded[i].data());
+    pointers[i] = reinterpret_cast<std::byte*>(padded[i].data());
+  }
+  leaf(pointers.data(), V::count, attributes);
+  V::load(padded[0].data()).store(tail_of(0), count - done);
+}
+
 template <Formula Row, class T>
 HWY_FLATTEN void formula_loop(std::byte* const* operands, int64_t count, const void* attributes) {
   using V = Lanes<T>;
@@ -52,18 +72,21 @@ HWY_FLATTEN void formula_loop(std::byte* const* operands, int64_t count, const v
   const T* const a = operand(1);
   const T* const b = operand(2);
   const T* const c = operand(3);
-  for_each_vector<T>(count, [=](int64_t i, int64_t n) {
-    Function<Row>::of(V::load(a + i, n), V::load(b + i, n), V::load(c + i, n), p, q)
-        .store(y + i, n);
-  });
+  const int64_t whole = count & -V::count;
+  for (int64_t i = 0; i < whole; i += V::count) {
+    Function<Row>::of(V::load(a + i), V::load(b + i), V::load(c + i), p, q).store(y + i);
+  }
+  if (whole < count) {
+    run_tail<T>(formula_loop<Row, T>, info(Row).arity, operands, whole, count, attributes);
+  }
 }
 
 template <Formula Row, class T>
 constexpr LeafLoop loop_if_defined() {
-  if constexpr (info(Row).domain == Domain::real && std::is_integral_v<T>) {
-    return nullptr;
-  } else {
+  if constexpr (computes_in(info(Row).domain, std::is_floating_point_v<T>)) {
     return formula_loop<Row, T>;
+  } else {
+    return nullptr;
   }
 }
 

@@ -57,10 +57,25 @@ HWY_INLINE Lanes<T> power_of_two(Lanes<typename RealFormat<T>::Bits> exponent) {
                      hn::ShiftLeft<F::fraction_bits>((exponent + F::bias).raw));
 }
 
+/// The integer that adding `rounder` has left in the low bits.
+template <class T>
+HWY_INLINE Lanes<typename RealFormat<T>::Bits> integer_in(Lanes<T> rounded) {
+  using Bits = typename RealFormat<T>::Bits;
+  return rounded.template bits_as<Bits>() - std::bit_cast<Bits>(RealFormat<T>::rounder);
+}
+
+/// `x` times 2 to the power of `integer_in(rounded)`.
+template <class T>
+HWY_INLINE Lanes<T> times_power_of_two(Lanes<T> x, Lanes<T> rounded) {
+  // Two factors, since the power itself may be out of range while the result is not.
+  const auto exponent = integer_in(rounded);
+  const decltype(exponent) half = hn::ShiftRight<1>(exponent.raw);
+  return x * power_of_two<T>(half) * power_of_two<T>(exponent - half);
+}
+
 template <class T>
 HWY_INLINE Lanes<T> exp(Lanes<T> x) {
   using F = RealFormat<T>;
-  using Bits = typename F::Bits;
   // Past this the result is 0 or infinity. The comparisons let NaN through.
   constexpr T limit = F::single ? 105 : 746;
   x = where(x > limit, limit, where(x < -limit, -limit, x));
@@ -70,15 +85,20 @@ HWY_INLINE Lanes<T> exp(Lanes<T> x) {
   const Lanes<T> n = rounded - F::rounder;
   const Lanes<T> r = fma(n, -F::ln2_low, fma(n, -F::ln2_high, x));
   static constexpr auto terms = series<T, (F::single ? 8 : 14)>(inverse_factorial);
-
-  // Two factors, since 2^n itself may be out of range while the result is not.
-  const Lanes<Bits> exponent = rounded.template bits_as<Bits>() - std::bit_cast<Bits>(F::rounder);
-  const Lanes<Bits> half = hn::ShiftRight<1>(exponent.raw);
-  return polynomial(r, terms) * power_of_two<T>(half) * power_of_two<T>(exponent - half);
+  return times_power_of_two(polynomial(r, terms), rounded);
 }
 
+/// log(x) = n log(2) + f - correction, where `n` and `f` are exact and `correction` is small.
 template <class T>
-HWY_INLINE Lanes<T> log(Lanes<T> x) {
+struct LogParts {
+  Lanes<T> n;
+  Lanes<T> f;
+  Lanes<T> correction;
+};
+
+/// For a positive and finite `x`.
+template <class T>
+HWY_INLINE LogParts<T> log_parts(Lanes<T> x) {
   using F = RealFormat<T>;
   using Bits = typename F::Bits;
   const Mask<T> subnormal = x < std::numeric_limits<T>::min();
@@ -97,12 +117,23 @@ HWY_INLINE Lanes<T> log(Lanes<T> x) {
   const Lanes<T> s = f / (f + 2);
   static constexpr auto terms =
       series<T, (F::single ? 4 : 10)>([](int k) { return 2.0L / (2 * k + 3); });
-  const Lanes<T> correction = s * (f - s * s * polynomial(s * s, terms));
-  const Lanes<T> result = fma(n, F::ln2_high, f - fma(n, -F::ln2_low, correction));
+  return {n, f, s * (f - s * s * polynomial(s * s, terms))};
+}
 
+/// `result` where `x` is positive and finite, and elsewhere what a logarithm in any base gives.
+template <class T>
+HWY_INLINE Lanes<T> with_log_limits(Lanes<T> x, Lanes<T> result) {
+  using F = RealFormat<T>;
   const Lanes<T> special =
       where(x == 0, -F::infinity, where(x > 0, x, std::numeric_limits<T>::quiet_NaN()));
   return where((x > 0) & (x < F::infinity), result, special);
+}
+
+template <class T>
+HWY_INLINE Lanes<T> log(Lanes<T> x) {
+  using F = RealFormat<T>;
+  const auto [n, f, correction] = log_parts(x);
+  return with_log_limits(x, fma(n, F::ln2_high, f - fma(n, -F::ln2_low, correction)));
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE

@@ -1,0 +1,64 @@
+#pragma once
+
+// Made by scripts/fit_polynomials.py, and then formatted.
+
+#include <array>
+
+namespace weft::cpu {
+
+/// half_pi   Sums to pi / 2. Times an integer up to `most_quarter_turns`, the first three are
+/// exact. atan      atan(x) = x + x^3 P(x^2), for x up to 1. asin      asin(x) = x + x^3 P(x^2),
+/// for x up to 1/2. erf       erf(x) = x + x P(x^2), for x up to 1. log_erfc  erf(x) = 1 - exp(P(x
+/// - 1)), for x from 1 to `erf_limit`, where it rounds to 1.
+template <class T>
+struct Fitted;
+
+template <>
+struct Fitted<float> {
+  static constexpr int most_quarter_turns = 1 << 12;
+  static constexpr int erf_limit = 4;
+  static constexpr std::array half_pi = {0x1.922p+0F, -0x1.2aep-18F, -0x1.deap-31F,
+                                         0x1.184698p-44F};
+  static constexpr std::array atan = {-0x1.55553cp-2F, 0x1.9991aep-3F,  -0x1.241e96p-3F,
+                                      0x1.c07a8p-4F,   -0x1.57db3cp-4F, 0x1.d99f9ap-5F,
+                                      -0x1.fc8baap-6F, 0x1.634176p-7F,  -0x1.d1f9f4p-10F};
+  static constexpr std::array asin = {0x1.5555cap-3F, 0x1.3301e6p-4F, 0x1.747bccp-5F,
+                                      0x1.8c4e8cp-6F, 0x1.59456ep-5F};
+  static constexpr std::array erf = {0x1.06eba8p-3F,  -0x1.81273ep-2F, 0x1.ce2d18p-4F,
+                                     -0x1.b7fb38p-6F, 0x1.541636p-8F,  -0x1.a46b4p-11F,
+                                     0x1.4a9dacp-14F};
+  static constexpr std::array log_erfc = {-0x1.d97fcp+0F,  -0x1.51c9a6p+1F, -0x1.afae46p-1F,
+                                          -0x1.53aaf8p-5F, 0x1.41c244p-7F,  -0x1.cf4778p-10F,
+                                          0x1.617296p-13F};
+};
+
+template <>
+struct Fitted<double> {
+  static constexpr int most_quarter_turns = 1 << 20;
+  static constexpr int erf_limit = 6;
+  static constexpr std::array half_pi = {0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69,
+                                         0x1.b839a252049c1p-104};
+  static constexpr std::array atan = {
+      -0x1.5555555555522p-2, 0x1.9999999995131p-3,  -0x1.2492492370dffp-3,  0x1.c71c717cc13aep-4,
+      -0x1.745d117bcec31p-4, 0x1.3b136468e4ea5p-4,  -0x1.110e3ffc8a299p-4,  0x1.e1bae147cf078p-5,
+      -0x1.ae5b1ec3322d9p-5, 0x1.82cfd304abca1p-5,  -0x1.5987bc53b6c8bp-5,  0x1.2bf5dc98a6b49p-5,
+      -0x1.e949cf947175cp-6, 0x1.676752f2684f2p-6,  -0x1.c602a8508e061p-7,  0x1.d58cdcf153896p-8,
+      -0x1.78025b601fa27p-9, 0x1.b0e04bb11763dp-11, -0x1.3c8b2ccc69046p-13, 0x1.b7ae87b85282ap-17};
+  static constexpr std::array asin = {
+      0x1.555555555538fp-3, 0x1.333333336e1ddp-4, 0x1.6db6db42e1194p-5,  0x1.f1c72c10a73fep-6,
+      0x1.6e89f870170adp-6, 0x1.1c6b9ead1810cp-6, 0x1.c7031b09e398fp-7,  0x1.8e9f2b879b9a5p-7,
+      0x1.ad0852c6d2bep-8,  0x1.3f1dbd8e8c2aep-6, -0x1.08821e37a5921p-6, 0x1.04fa5886c0ee7p-5};
+  static constexpr std::array erf = {
+      0x1.06eba8214db68p-3,  -0x1.812746b0379c1p-2,  0x1.ce2f21a040fbfp-4,  -0x1.b82ce31204d17p-6,
+      0x1.565bccfa6f4bep-8,  -0x1.c02db06ca928fp-11, 0x1.f9a2bee1b1f05p-14, -0x1.f4ca8c11f4161p-17,
+      0x1.b982295083cfcp-20, -0x1.5c14fc0842667p-23, 0x1.d777c51831224p-27, -0x1.acbabf57ef501p-31};
+  static constexpr std::array log_erfc = {
+      -0x1.d97fbf27aa2a1p+0,  -0x1.51c9b0006c213p+1,  -0x1.afabc11a2b589p-1,
+      -0x1.5477f0993fe25p-5,  0x1.48c9d36be167ep-7,   -0x1.033f581c92fa3p-9,
+      0x1.f1afcb0e07712p-13,  0x1.b938d2564b918p-16,  -0x1.c867e454b335fp-16,
+      0x1.44bf6ec27ca6cp-17,  -0x1.1f13a8af353acp-19, 0x1.c2e432546566ap-23,
+      0x1.da6818643affap-25,  -0x1.158ac68eb5affp-25, 0x1.1aa0f8feaad6ap-27,
+      -0x1.5c23e9d5831a3p-30, 0x1.f4370797ba195p-34,  -0x1.439a5709205c2p-38};
+};
+
+}  // namespace weft::cpu
