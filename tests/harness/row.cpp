@@ -17,8 +17,8 @@ std::map<std::string, void (*)(Family&)>& registry() {
 Argument::operator Tensor() const { return dying && held.defined() ? held.clone() : held; }
 Argument::operator Operand() const { return operator Tensor(); }
 
-Tensor Argument::operator[](detail::Index index) const { return operator Tensor()[index]; }
-Tensor Argument::operator[](std::initializer_list<detail::Index> indices) const {
+Tensor Argument::operator[](const Index& index) const { return operator Tensor()[index]; }
+Tensor Argument::operator[](std::initializer_list<Index> indices) const {
   return operator Tensor()[indices];
 }
 

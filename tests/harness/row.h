@@ -44,8 +44,8 @@ struct Argument {
   operator Tensor() const;
   operator Operand() const;
   const Tensor* operator->() const { return &held; }
-  Tensor operator[](detail::Index index) const;
-  Tensor operator[](std::initializer_list<detail::Index> indices) const;
+  Tensor operator[](const Index& index) const;
+  Tensor operator[](std::initializer_list<Index> indices) const;
 
   /// Laid out like this input, and tracked like it, but not a leaf.
   [[nodiscard]] Tensor writable_copy() const;
