@@ -2,6 +2,9 @@
 
 #include <atomic>
 
+#include "core/random_tape.h"
+#include "core/thread_state.h"
+
 namespace weft {
 
 // The public header stays free of <atomic>, and generators stay copyable.
@@ -14,19 +17,37 @@ struct detail::GeneratorAccess {
   }
 };
 
-namespace {
 using Access = detail::GeneratorAccess;
-constinit Generator default_generator(0);
-}  // namespace
 
-void manual_seed(uint64_t seed) {
-  Access::seed(default_generator) = seed;
-  Access::draws(default_generator) = 0;
+Generator Generator::fold_in(uint64_t n) const {
+  // The last stream of this seed, which no count of draws will reach.
+  const RandomBlock bits = philox({seed_, UINT64_MAX}, n);
+  return Generator(uint64_t{bits.a} << 32 | bits.b);
 }
 
+Generator& default_generator() {
+  static constinit Generator generator(0);
+  return generator;
+}
+
+void manual_seed(uint64_t seed) { seek(default_generator(), {seed, 0}); }
+
 RandomStream next_stream(Generator* generator) {
-  Generator& source = generator != nullptr ? *generator : default_generator;
-  return {Access::seed(source), Access::draws(source)++};
+  Generator& source = generator != nullptr ? *generator : default_generator();
+  return stream_through(thread_state.random_tape, [&] {
+    return RandomStream{Access::seed(source), Access::draws(source)++};
+  });
+}
+
+RandomStream position_of(const Generator& generator) {
+  // C++20 has no atomic_ref to a const object, even for a load.
+  auto& source = const_cast<Generator&>(generator);
+  return {Access::seed(source), Access::draws(source)};
+}
+
+void seek(Generator& generator, RandomStream position) {
+  Access::seed(generator) = position.seed;
+  Access::draws(generator) = position.draw;
 }
 
 }  // namespace weft

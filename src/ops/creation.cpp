@@ -10,6 +10,7 @@
 #include "core/fail.h"
 #include "dispatch/apply.h"
 #include "ops/creation.h"
+#include "weft/core/borrow.h"
 
 namespace weft {
 namespace {
@@ -84,6 +85,23 @@ int64_t count_steps(Scalar start, Scalar end, Scalar step, bool integral) {
   return static_cast<int64_t>((distance - 1) / directed(step.to<uint64_t>()) + 1);
 }
 
+template <class Options>
+Tensor spaced(std::string_view op, kernel::Linspace points, int64_t steps, const Options& options) {
+  if (steps < 0) fail<ShapeError>("{}: the count of steps, {}, is negative", op, steps);
+  const Layout layout = contiguous_layout(steps, options.dtype.value_or(float32));
+  if (layout.dtype == bool_) fail<DTypeError>("{}: cannot count in bool; use another dtype", op);
+  if (is_integer(layout.dtype)) {
+    // As in PyTorch, the ends lose their fractions first.
+    for (double* const end : {&points.start, &points.end}) {
+      require_representable(op, *end, layout.dtype);
+      *end = std::trunc(*end);
+    }
+  }
+  const Device device = options.device.value_or(default_device());
+  return as_leaf(apply(Source<kernel::Linspace>{op, layout, device, points}),
+                 options.requires_grad);
+}
+
 }  // namespace
 
 void require_representable(std::string_view op, Scalar value, DType dtype) {
@@ -108,15 +126,34 @@ void require_representable(std::string_view op, Scalar value, DType dtype) {
 
 Tensor zeros_in(const Layout& layout, Device device) { return filled("zeros", layout, device, 0); }
 
+void detail::require_count(const Shape& shape, size_t count) {
+  const int64_t needed = contiguous_layout(shape, uint8).numel();
+  if (static_cast<size_t>(needed) != count) {
+    fail<ShapeError>("tensor: shape {} needs {} values, but got {}", shape, needed, count);
+  }
+}
+
+void detail::fail_index_count(const Shape& shape) {
+  fail<ShapeError>("generate: shape {} needs a function of {} indices, one for each dimension",
+                   shape, shape.size());
+}
+
+Tensor detail::deliver(const Tensor& host, const TensorOptions& options) {
+  return as_leaf(host.to(device_in(options), options.dtype.value_or(host.dtype())),
+                 options.requires_grad);
+}
+
 Tensor detail::copy_of(const void* values, size_t count, DType dtype, const Shape& shape,
                        const TensorOptions& options) {
-  const Layout layout = contiguous_layout(shape, dtype);
-  if (static_cast<size_t>(layout.numel()) != count) {
-    fail<ShapeError>("tensor: shape {} needs {} values, but got {}", shape, layout.numel(), count);
-  }
-  const Tensor host = allocate(layout, Device::cpu());
+  require_count(shape, count);
+  const Tensor host = allocate(contiguous_layout(shape, dtype), Device::cpu());
   if (count > 0) std::memcpy(impl(host).data, values, impl(host).storage->bytes());
-  return as_leaf(host.to(device_in(options), options.dtype.value_or(dtype)), options.requires_grad);
+  return deliver(host, options);
+}
+
+Tensor detail::adopt(void* values, DType dtype, const Shape& shape, std::function<void()> deleter,
+                     const TensorOptions& options) {
+  return deliver(borrow(values, dtype, shape, {.deleter = std::move(deleter)}), options);
 }
 
 Tensor tensor(const detail::Nested& values, const TensorOptions& options) {
@@ -135,7 +172,7 @@ Tensor tensor(const detail::Nested& values, const TensorOptions& options) {
       return convert<T>(number);
     });
   });
-  return as_leaf(host.to(device_in(options)), options.requires_grad);
+  return detail::deliver(host, options);
 }
 
 Tensor empty(const Shape& shape, const TensorOptions& options) {
@@ -188,6 +225,15 @@ Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& option
   if (layout.dtype == bool_) fail<DTypeError>("arange: cannot count in bool; use an integer dtype");
   return as_leaf(apply(Source<kernel::Arange>{"arange", layout, device_in(options), {start, step}}),
                  options.requires_grad);
+}
+
+Tensor linspace(double start, double end, int64_t steps, const LinspaceOptions& options) {
+  const int64_t intervals = options.endpoint && steps > 0 ? steps - 1 : steps;
+  return spaced("linspace", {start, end, intervals, {}}, steps, options);
+}
+
+Tensor logspace(double start, double end, int64_t steps, const LogspaceOptions& options) {
+  return spaced("logspace", {start, end, steps > 0 ? steps - 1 : 0, options.base}, steps, options);
 }
 
 Operand::Operand(Scalar number) : tensor_(allocate(Layout{{}, {}, number.dtype()}, Device::cpu())) {

@@ -2,6 +2,7 @@
 
 #include "dispatch/apply.h"
 #include "ops/checks.h"
+#include "ops/matmul.h"
 #include "ops/views.h"
 #include "weft/ops/elementwise.h"
 
@@ -18,6 +19,12 @@ Tensor stacked_rows(Tensor x) {
   return reshaped(std::move(x), tall);
 }
 
+void require_addend_fits(std::string_view op, const Shape& addend, const Shape& result) {
+  if (!broadcasts_to(addend, result)) {
+    fail<ShapeError>("{}: cannot add {} to a product of shape {}", op, addend, result);
+  }
+}
+
 /// a, b, [c] -> alpha * a b + beta * c. Its callers check the sizes, in their own terms.
 struct Matmul : kernel::Matmul {
   std::string_view name;
@@ -28,9 +35,7 @@ struct Matmul : kernel::Matmul {
     Shape shape = broadcast_shapes(name, batch_of(a.shape), batch_of(b.shape));
     shape.push_back(a.shape[a.rank() - (transpose_a ? 1 : 2)]);
     shape.push_back(b.shape[b.rank() - (transpose_b ? 2 : 1)]);
-    if (in.has(2) && !broadcasts_to(in[2].shape, shape)) {
-      fail<ShapeError>("{}: cannot add {} to a product of shape {}", name, in[2].shape, shape);
-    }
+    if (in.has(2)) require_addend_fits(name, in[2].shape, shape);
     return contiguous_layout(shape, a.dtype);
   }
   [[nodiscard]] kernel::Matmul kernel(Inputs /*in*/) const { return *this; }
@@ -70,11 +75,24 @@ void check_operands(std::string_view op, const Layout& a, const Layout& b) {
     fail<ShapeError>("{}: cannot multiply {} by {}: inner sizes {} and {} differ", op, a.shape,
                      b.shape, a.shape.back(), inner);
   }
-  require_same_dtype(op, "a", a.dtype, "b", b.dtype);
-  require_floating(op, "a", a.dtype);
+  require_factors(op, a.dtype, b.dtype);
+}
+
+/// Scales apart from the kernel, whose float64 factors cannot hold every int64.
+Tensor integer_addmm(Tensor c, Tensor a, Tensor b, const AddmmOptions& options) {
+  require_factor_fits("addmm", "beta", options.beta, a.dtype());
+  require_factor_fits("addmm", "alpha", options.alpha, a.dtype());
+  require_addend_fits("addmm", c.shape(), {a.size(0), b.size(1)});
+  return apply(Matmul{{}, "addmm"}, std::move(a), std::move(b)) * options.alpha +
+         std::move(c) * options.beta;
 }
 
 }  // namespace
+
+void require_factors(std::string_view op, DType a, DType b) {
+  require_same_dtype(op, "a", a, "b", b);
+  if (a == bool_) fail<DTypeError>("{}: cannot sum products of bool; convert with to(int32)", op);
+}
 
 Tensor matmul(Tensor a, Tensor b) {
   check_operands("matmul", impl(a, "matmul"), impl(b, "matmul"));
@@ -90,6 +108,8 @@ Tensor addmm(Tensor c, Tensor a, Tensor b, const AddmmOptions& options) {
   }
   check_operands("addmm", impl(a), impl(b));
   require_same_dtype("addmm", "c", impl(c, "addmm").dtype, "a", a.dtype());
+  if (is_integer(a.dtype()))
+    return integer_addmm(std::move(c), std::move(a), std::move(b), options);
   const Matmul op{{.alpha = options.alpha.to<double>(), .beta = options.beta.to<double>()},
                   "addmm"};
   return apply(op, std::move(a), std::move(b), std::move(c));

@@ -6,8 +6,12 @@
 #include "core/random.h"
 #include "dispatch/apply.h"
 #include "ops/checks.h"
+#include "ops/conversion.h"
 #include "ops/creation.h"
 #include "ops/write.h"
+#include "weft/ops/elementwise.h"
+#include "weft/ops/reduction.h"
+#include "weft/ops/sort.h"
 
 namespace weft {
 namespace {
@@ -15,7 +19,7 @@ namespace {
 /// `parameters` are the kernel's attributes after its stream. The stream is taken last, so that a
 /// rejected call leaves the generator as it was.
 template <class Attributes>
-Tensor draw(std::string_view op, const Shape& shape, DType dtype, const RandomOptions& options,
+Tensor draw(std::string_view op, const Shape& shape, DType dtype, const auto& options,
             auto... parameters) {
   const Layout layout = contiguous_layout(shape, dtype);
   return apply(Source<Attributes>{op,
@@ -24,26 +28,83 @@ Tensor draw(std::string_view op, const Shape& shape, DType dtype, const RandomOp
                                   {next_stream(options.generator), parameters...}});
 }
 
-Tensor uniform(std::string_view op, const Shape& shape, double low, double high,
-               const RandomOptions& options) {
+Tensor uniform(std::string_view op, const Shape& shape, const RandOptions& options) {
   const DType dtype = options.dtype.value_or(float32);
   require_floating(op, "the tensor", dtype);
+  const double low = options.low;
+  const double high = options.high;
   if (!(low <= high) || !std::isfinite(high - low)) {
     fail<Error>("{}: cannot draw from [{}, {}); the bounds must be finite and in order", op, low,
                 high);
   }
   for (const double value : {low, high, high - low}) require_representable(op, value, dtype);
-  return as_leaf(draw<kernel::Uniform>(op, shape, dtype, options, low, high),
-                 options.requires_grad);
+  return draw<kernel::Uniform>(op, shape, dtype, options, low, high);
 }
 
-Tensor normal(std::string_view op, const Shape& shape, double mean, double stddev,
-              const RandomOptions& options) {
+Tensor normal(std::string_view op, const Shape& shape, const RandnOptions& options) {
   const DType dtype = options.dtype.value_or(float32);
   require_floating(op, "the tensor", dtype);
-  if (!(stddev >= 0)) fail<Error>("{}: the standard deviation {} is not 0 or more", op, stddev);
-  return as_leaf(draw<kernel::Normal>(op, shape, dtype, options, mean, stddev),
-                 options.requires_grad);
+  if (!(options.std >= 0)) {
+    fail<Error>("{}: the standard deviation {} is not 0 or more", op, options.std);
+  }
+  return draw<kernel::Normal>(op, shape, dtype, options, options.mean, options.std);
+}
+
+/// Draws in [0, 1) for each element of `model`, with no fewer bits than float32 has.
+Tensor unit_draws(std::string_view op, const TensorImpl& model, Generator* generator) {
+  return uniform(
+      op, model.shape,
+      {.generator = generator, .dtype = compute_dtype(model.dtype), .device = model.device});
+}
+
+Tensor exponential(std::string_view op, const TensorImpl& model, double rate,
+                   Generator* generator) {
+  return log1p(-unit_draws(op, model, generator)) / -rate;
+}
+
+/// The result of `distribution`, with what the options leave open taken from `model`.
+template <class Options>
+Tensor draw_like(std::string_view op, const Tensor& model, Options options,
+                 Tensor (*distribution)(std::string_view, const Shape&, const Options&)) {
+  const TensorImpl& like = impl(model, op);
+  options.dtype = options.dtype.value_or(like.dtype);
+  options.device = options.device.value_or(like.device);
+  Tensor values = distribution(op, like.shape, options);
+  if (const Layout wanted = dense_like(like, values.dtype()); !wanted.is_contiguous()) {
+    values = apply(Copy{op, wanted}, std::move(values));
+  }
+  return as_leaf(std::move(values), options.requires_grad);
+}
+
+/// weights, draws -> indices
+struct Categorical {
+  static constexpr std::string_view name = "multinomial";
+  static constexpr bool differentiable = false;
+
+  [[nodiscard]] static Layout infer(Inputs in) { return contiguous_layout(in[1].shape, int64); }
+  [[nodiscard]] static kernel::Categorical kernel(Inputs /*in*/) { return {}; }
+};
+
+bool has_values(const Tensor& x) { return x.numel() > 0 && !x.device().is_meta(); }
+
+/// Throws unless every row can give `distinct` different indices.
+void check_weights(const Tensor& weights, int64_t distinct) {
+  if (const auto least = amin(weights).item<double>(); !(least >= 0)) {
+    fail<Error>(
+        "multinomial: a weight is {}, but each must be 0 or more; for logits, take softmax() first",
+        least);
+  }
+  if (const auto most = amax(sum(weights, -1)).item<double>(); !std::isfinite(most)) {
+    fail<Error>("multinomial: a row of weights sums to {}; each sum must be finite", most);
+  }
+  const auto positive = amin(sum(weights > 0, -1)).item<int64_t>();
+  if (positive == 0) fail<Error>("multinomial: a row of weights is all zero; one must be positive");
+  if (positive < distinct) {
+    fail<Error>(
+        "multinomial: cannot draw {} different indices from a row with {} positive weights; "
+        "draw fewer, or pass {{.replacement = true}}",
+        distinct, positive);
+  }
 }
 
 /// Throws unless `dtype` holds every integer from `lowest` to `highest`.
@@ -62,18 +123,37 @@ void require_exact(std::string_view op, int64_t lowest, int64_t highest, DType d
   }
 }
 
-RandomOptions like(const TensorImpl& model, const DrawOptions& options) {
-  return {.generator = options.generator, .dtype = model.dtype, .device = model.device};
-}
-
 }  // namespace
 
-Tensor rand(const Shape& shape, const RandomOptions& options) {
-  return uniform("rand", shape, 0, 1, options);
+Tensor Generator::get_state() const {
+  const RandomStream position = position_of(*this);
+  return tensor({static_cast<int64_t>(position.seed), static_cast<int64_t>(position.draw)},
+                {.device = Device::cpu()});
 }
 
-Tensor randn(const Shape& shape, const RandomOptions& options) {
-  return normal("randn", shape, 0, 1, options);
+void Generator::set_state(const Tensor& state) {
+  if (const Layout& given = impl(state, "set_state"); given.dtype != int64 || given.shape != 2) {
+    fail<Error>("set_state: got {} {}, but needs the int64 [2] that get_state() gives", given.dtype,
+                given.shape);
+  }
+  const std::vector<int64_t> words = state.to_vector<int64_t>();
+  seek(*this, {static_cast<uint64_t>(words[0]), static_cast<uint64_t>(words[1])});
+}
+
+Tensor rand(const Shape& shape, const RandOptions& options) {
+  return as_leaf(uniform("rand", shape, options), options.requires_grad);
+}
+
+Tensor rand_like(const Tensor& model, const RandOptions& options) {
+  return draw_like("rand_like", model, options, uniform);
+}
+
+Tensor randn(const Shape& shape, const RandnOptions& options) {
+  return as_leaf(normal("randn", shape, options), options.requires_grad);
+}
+
+Tensor randn_like(const Tensor& model, const RandnOptions& options) {
+  return draw_like("randn_like", model, options, normal);
 }
 
 Tensor randint(int64_t high, const Shape& shape, const RandomOptions& options) {
@@ -97,14 +177,82 @@ Tensor randperm(int64_t count, const RandomOptions& options) {
                  options.requires_grad);
 }
 
+Tensor bernoulli(const Tensor& probabilities, const DrawOptions& options) {
+  const TensorImpl& model = impl(probabilities, "bernoulli");
+  require_floating("bernoulli", "probabilities", model.dtype);
+  const Tensor p = probabilities.detach();
+  if (has_values(p)) {
+    for (const double extreme : {amin(p).item<double>(), amax(p).item<double>()}) {
+      if (extreme >= 0 && extreme <= 1) continue;
+      fail<Error>("bernoulli: a probability is {}, but each must be from 0 to 1", extreme);
+    }
+  }
+  return (p > unit_draws("bernoulli", model, options.generator)).to(model.dtype);
+}
+
+Tensor multinomial(const Tensor& weights, int64_t num_samples, const MultinomialOptions& options) {
+  constexpr std::string_view op = Categorical::name;
+  const TensorImpl& given = impl(weights, op);
+  require_floating(op, "weights", given.dtype);
+  if (given.rank() < 1 || given.rank() > 2 || given.shape.back() == 0) {
+    fail<ShapeError>("multinomial: weights is {}, but must be [n] or [rows, n], with n at least 1",
+                     given.shape);
+  }
+  if (num_samples < 1)
+    fail<ShapeError>("multinomial: cannot draw {} samples; ask for 1 or more", num_samples);
+  const int64_t distinct = options.replacement ? 1 : num_samples;
+  if (distinct > given.shape.back()) {
+    fail<ShapeError>(
+        "multinomial: cannot draw {} different indices from {}; "
+        "draw fewer, or pass {{.replacement = true}}",
+        distinct, given.shape.back());
+  }
+  const Tensor wide = weights.detach().to(float64);
+  if (has_values(wide)) check_weights(wide, distinct);
+
+  if (distinct == 1) {
+    const Shape shape = replaced(given.shape, given.rank() - 1, num_samples);
+    return apply(
+        Categorical{}, wide,
+        uniform(op, shape,
+                {.generator = options.generator, .dtype = float64, .device = given.device}));
+  }
+  // A race: each index arrives after an exponential wait at its own rate, and the first ones win.
+  Tensor speeds =
+      wide / sum(wide, -1, {.keepdim = true}) / exponential(op, impl(wide), 1, options.generator);
+  return topk(where(wide > 0, std::move(speeds), -1), num_samples).indices;
+}
+
 const Tensor& Tensor::uniform_(double low, double high, const DrawOptions& options) const& {
   const TensorImpl& self = impl(*this, "uniform_");
-  return write("uniform_", *this, uniform("uniform_", self.shape, low, high, like(self, options)));
+  const RandOptions wanted{.generator = options.generator,
+                           .dtype = self.dtype,
+                           .device = self.device,
+                           .low = low,
+                           .high = high};
+  return write("uniform_", *this, uniform("uniform_", self.shape, wanted));
 }
 
 const Tensor& Tensor::normal_(double mean, double std, const DrawOptions& options) const& {
   const TensorImpl& self = impl(*this, "normal_");
-  return write("normal_", *this, normal("normal_", self.shape, mean, std, like(self, options)));
+  const RandnOptions wanted{.generator = options.generator,
+                            .dtype = self.dtype,
+                            .device = self.device,
+                            .mean = mean,
+                            .std = std};
+  return write("normal_", *this, normal("normal_", self.shape, wanted));
+}
+
+const Tensor& Tensor::exponential_(double lambd, const DrawOptions& options) const& {
+  constexpr std::string_view op = "exponential_";
+  const TensorImpl& self = impl(*this, op);
+  require_floating(op, "the tensor", self.dtype);
+  if (!(lambd > 0)) fail<Error>("{}: the rate {} is not positive", op, lambd);
+  return write(op, *this, exponential(op, self, lambd, options.generator));
+}
+
+Tensor Tensor::exponential_(double lambd, const DrawOptions& options) && {
+  return named("exponential_", *this).exponential_(lambd, options);
 }
 
 }  // namespace weft

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <numeric>
 
 #include "backends/cpu/block.h"
+#include "backends/cpu/copy.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/simd/isa.h"
 #include "core/arithmetic.h"
@@ -168,6 +170,32 @@ void run(const kernel::Permutation& op, Views /*in*/, Views out) {
     order[i] = i;
     std::swap(order[i], order[below(i + 1, words + 2 * (i % block_capacity))]);
   }
+}
+
+void run(const kernel::Categorical& /*op*/, Views in, Views out) {
+  const StagedInput weights(in[0], contiguous_layout(in[0].shape, float64));
+  const StagedInput draws(in[1], contiguous_layout(in[1].shape, float64));
+  const int64_t choices = in[0].shape.back();
+  const int64_t samples = out[0].shape.back();
+  constexpr int64_t search_cycles = 64;
+
+  const auto choose_in_row = [&](int64_t row, double* sums) {
+    const double* const weight = weights.data<double>() + row * choices;
+    const double total = std::partial_sum(weight, weight + choices, sums)[-1];
+    // The last choice that has any weight takes a draw that rounds up to the total.
+    double* const last = std::lower_bound(sums, sums + choices, total);
+    parallel_for(samples, grain_for(search_cycles), [&](int64_t begin, int64_t end) {
+      for (int64_t i = row * samples + begin; i < row * samples + end; ++i) {
+        out[0].as<int64_t>()[i] =
+            std::upper_bound(sums, last, draws.data<double>()[i] * total) - sums;
+      }
+    });
+  };
+  const int64_t grain = grain_for(4 * choices + search_cycles * samples);
+  parallel_for(out[0].numel() / samples, grain, [&](int64_t begin, int64_t end) {
+    const Scratch<double> sums(choices);
+    for (int64_t row = begin; row < end; ++row) choose_in_row(row, sums.data());
+  });
 }
 
 }  // namespace weft::cpu

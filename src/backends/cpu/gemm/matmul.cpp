@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "backends/cpu/copy.h"
+#include "backends/cpu/gemm/factor.h"
 #include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/gemm/pairwise.h"
 #include "backends/cpu/kernels.h"
 #include "core/dtype.h"
 #include "core/parallel.h"
@@ -11,44 +13,6 @@
 
 namespace weft::cpu {
 namespace {
-
-/// One factor, in its compute dtype, as a batch of matrices.
-template <class T>
-class Factor {
- public:
-  Factor(const View& view, bool transposed, const Shape& result)
-      : staged_(view, view.dtype == dtype_of<T> ? Layout(view) : dense_like(view, dtype_of<T>)),
-        transposed_(transposed) {
-    const int batch_rank = view.rank() - 2;
-    const Layout& layout = staged_.view();
-    batch_ = sublist(result, 0, result.size() - 2);
-    batch_strides_ = broadcast_strides(
-        {sublist(layout.shape, 0, batch_rank), sublist(layout.strides, 0, batch_rank)}, batch_);
-  }
-
-  [[nodiscard]] Matrix<T> operator[](int64_t index) const {
-    const Strides& strides = staged_.view().strides;
-    Matrix<T> matrix{staged_.data<T>(), strides[strides.size() - 2], strides.back()};
-    for (int d = batch_.size() - 1; index > 0; index /= batch_[d--]) {
-      matrix.data += index % batch_[d] * batch_strides_[d];
-    }
-    return transposed_ ? matrix.transposed() : matrix;
-  }
-
-  /// Whether each matrix starts `step` elements after the one before.
-  [[nodiscard]] bool advances_by(int64_t step) const {
-    for (int d = batch_.size() - 1; d >= 0; step *= batch_[d--]) {
-      if (batch_[d] > 1 && batch_strides_[d] != step) return false;
-    }
-    return true;
-  }
-
- private:
-  StagedInput staged_;
-  bool transposed_;
-  Shape batch_;
-  Strides batch_strides_;
-};
 
 /// Whether the kernels can take `c` as it is: one contiguous row for all rows of the product.
 bool is_bias(const View& c, const View& y) {
@@ -101,7 +65,11 @@ void multiply(const kernel::Matmul& op, Views in, const View& y) {
 
 void run(const kernel::Matmul& op, Views in, Views out) {
   const StagedOutput y(out[0], {out[0].shape, out[0].strides, compute_dtype(out[0].dtype)});
-  visit_float_dtype(out[0].dtype, [&]<class T>() { multiply<T>(op, in, y.view()); });
+  if (is_integer(out[0].dtype)) {
+    multiply_integers(op, in, y.view());
+  } else {
+    visit_float_dtype(out[0].dtype, [&]<class T>() { multiply<T>(op, in, y.view()); });
+  }
   y.write_back();
 }
 
