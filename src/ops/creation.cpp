@@ -223,6 +223,12 @@ Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& option
   const Layout layout =
       layout_in(options, count_steps(start, end, step, integral), integral ? int64 : float32);
   if (layout.dtype == bool_) fail<DTypeError>("arange: cannot count in bool; use an integer dtype");
+  for (const double value : {start.to<double>(), step.to<double>()}) {
+    if (is_integer(layout.dtype) && value != std::trunc(value)) {
+      fail<DTypeError>("arange: cannot count in {} with a start or step of {}; use a real dtype",
+                       layout.dtype, value);
+    }
+  }
   return as_leaf(apply(Source<kernel::Arange>{"arange", layout, device_in(options), {start, step}}),
                  options.requires_grad);
 }

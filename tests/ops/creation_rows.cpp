@@ -38,6 +38,37 @@ WEFT_ROWS(creation) {
       .on();
   ROW(arange, "torch.arange(1, 99, 3, dtype=a.dtype)", arange(1, 99, 3, {.dtype = a->dtype()}))
       .on(every_dtype, "[]");
+
+  ROW(linspace, "torch.linspace(-3, 9, 7, dtype=a.dtype)",
+      linspace(-3, 9, 7, {.dtype = a->dtype()}))
+      .on(floats, "[]")
+      .on({int32}, "[]");
+  ROW(linspace, "torch.linspace(2, 5, 1), torch.linspace(2, 5, 0), torch.linspace(1, 3, 70001)",
+      {linspace(2, 5, 1), linspace(2, 5, 0), linspace(1, 3, 70001)})
+      .on();
+  ROW(linspace, "torch.linspace(1, 2, 5)[:-1]", linspace(1, 2, 4, {.endpoint = false})).on();
+  ROW(logspace, "torch.logspace(-2, 3, 6), torch.logspace(0, 4, 9, 2, dtype=f64)",
+      {logspace(-2, 3, 6), logspace(0, 4, 9, {.base = 2, .dtype = float64})})
+      .on();
+  ROW(generate, "torch.arange(3)[:, None] * 10 + torch.arange(4)",
+      generate({3, 4}, [](int64_t i, int64_t j) { return 10 * i + j; }))
+      .on();
+
+  ROW(eye, "torch.eye(2, 5, dtype=a.dtype), torch.eye(3), torch.eye(0)",
+      {eye(2, 5, {.dtype = a->dtype()}), eye(3), eye(0)})
+      .on({bool_, int16, float64}, "[]");
+  ROW(diag, "a.diag(), a.diag(-2)", {diag(a), diag(a, {.diagonal = -2})})
+      .on({int32, float32}, "[3]; [4,3]")
+      .on("[0]; [2,5]");
+  ROW(tril, "a.tril(), a.tril(-1)", {tril(a), tril(a, {.diagonal = -1})})
+      .on(every_dtype, "[3,4]")
+      .on("[2,5,3]:with=nan; [0,3]; [301,299]");
+  ROW(triu, "a.triu(), a.triu(2)", {triu(a), triu(a, {.diagonal = 2})})
+      .on("[3,4]; [2,5,3]:with=inf; [3,0]");
+  ROW(meshgrid, "torch.meshgrid(a, b, c, indexing='ij')", meshgrid({a, b, c})).on("[2] [3] []");
+  ROW(meshgrid, "torch.meshgrid(a, b, c, indexing='xy')",
+      meshgrid({a, b, c}, {.indexing = GridIndexing::xy}))
+      .on("[2] [3] [4]");
 }
 
 }  // namespace

@@ -14,6 +14,9 @@ WEFT_ROWS(matmul) {
   product.on(wide_floats, "[1,1100] [1100,70]; [70,1100] [1100,1]; [1,20011]:0..1 [20011,1]:0..1");
   product.on(wide_floats, "[13,1100] [1100,37]; [25,33] [33,650]; [301,65] [65,71]");
   product.on(floats, "[37,24,40] [37,40,19]");
+  product.on(integers, "[7,19] [19,21]")
+      .on({int32, int64}, "[2,1,3,4] [3,4,2]; [2,0] [0,3]; [5] [5]");
+  product.on({int32, int64}, "[101,300] [300,67]; [70,130] [130,1]; [9,5]:special [5,33]:special");
 
   ROW(addmm, "torch.addmm(a, b, c)", addmm(a, b, c))
       .slack(4)
@@ -22,6 +25,8 @@ WEFT_ROWS(matmul) {
   ROW(addmm, "torch.addmm(a, b, c, beta=-0.5, alpha=3)", addmm(a, b, c, {.beta = -0.5, .alpha = 3}))
       .slack(4)
       .on(wide_floats, "[7,19] [7,4] [4,19]; [19] [1,4] [4,19]; [13,37] [13,1100] [1100,37]");
+  ROW(addmm, "torch.addmm(a, b, c, beta=-2, alpha=3)", addmm(a, b, c, {.beta = -2, .alpha = 3}))
+      .on({int32, int64}, "[5] [3,4] [4,5]");
   ROW(addmm, "torch.addmm(a, b, c, beta=0)", addmm(a, b, c, {.beta = 0}))
       .on("[7,9]:with=nan [7,4] [4,9]");
 
