@@ -30,6 +30,22 @@ WEFT_ROWS(view) {
       .on("[1]; [7,2]");
   ROW(operator[], "a[3:1], a[:, 2, 1::2]", {a[Slice(3, 1)], a[{Slice(), 2, Slice(1, {}, 2)}]})
       .on("[4,3,6]");
+  ROW(operator[], "a[...], a[None], a[..., None]",
+      {a[ellipsis], a[newaxis], a[{ellipsis, newaxis}]})
+      .on("[]; [2,3]");
+  ROW(operator[], "a[1, ..., None, -1]", a[{1, ellipsis, newaxis, -1}]).on("[2,3]; [2,3,4,5]");
+  ROW(diagonal, "a.diagonal(), a.diagonal(1), a.diagonal(-2), a.diagonal(9)",
+      {diagonal(a), diagonal(a, 1), diagonal(a, -2), diagonal(a, 9)})
+      .on("[3,5]; [5,3]; [0,3]; [1,1]; [4,4,2]");
+  ROW(diagonal, "a.diagonal(1, -1, 0)", diagonal(a, 1, -1, 0)).on("[4,2,3]");
+
+  // The harness has a `split` of its own, for text.
+  ROW(split, "a.split(3)", weft::split(a, 3)).on("[7,2]; [6]; [2]; [0,3]");
+  ROW(split, "a.split([2, 0, 3], -1)", weft::split(a, {2, 0, 3}, -1)).on("[5]; [2,3,4,5]");
+  ROW(split, "a.split(2, 1)[1]", weft::split(a, 2, 1)[1]).on("[2,5]");
+  ROW(chunk, "a.chunk(4, -1)", chunk(a, 4, -1)).on("[2,8]; [6]; [9]; [2]; [3,0]");
+  ROW(unbind, "a.unbind()", unbind(a)).on({int8, float32}, "[3]; [3,4]; [2,0]");
+  ROW(unbind, "a.unbind(1)[2]", unbind(a, 1)[2]).on("[2,4,3]");
 }
 
 }  // namespace
