@@ -87,7 +87,8 @@ Layout IndexedLoop::find_offsets(const Addressing& addressing, const Layout& x, 
 void IndexedLoop::plan_axes(const Dims& follows, const Layout& x, const Layout& grid,
                             const Layout& offsets) {
   const Strides offset_strides = broadcast_strides(offsets, grid.shape);
-  std::array<int64_t, max_rank> x_strides{};
+  Strides x_strides = grid.shape;
+  std::ranges::fill(x_strides, 0);
   for (int d = 0; d < x.rank(); ++d) {
     if (follows[d] != Addressing::indexed) x_strides[follows[d]] = x.strides[d];
   }
@@ -95,14 +96,13 @@ void IndexedLoop::plan_axes(const Dims& follows, const Layout& x, const Layout& 
   // The grid's memory order, except that the dimensions along which two elements may address one
   // place keep their row-major order among themselves.
   const Dims order = memory_order(grid);
-  int may_collide = grid.rank();
+  Dims may_collide;
+  for (int d = 0; d < grid.rank(); ++d) {
+    if (x_strides[d] == 0) may_collide.push_back(d);
+  }
+  int left = may_collide.size();
   for (int i = grid.rank() - 1; i >= 0; --i) {
-    int64_t d = order[i];
-    if (x_strides[d] == 0) {
-      do --may_collide;
-      while (x_strides[may_collide] != 0);
-      d = may_collide;
-    }
+    const int64_t d = x_strides[order[i]] == 0 ? may_collide[--left] : order[i];
     if (grid.shape[d] == 1) continue;
 
     const Axis axis{grid.shape[d], {grid.strides[d], x_strides[d], offset_strides[d]}};
