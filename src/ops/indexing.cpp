@@ -150,6 +150,9 @@ Tensor scatter_mean(const Selection& selection, const Tensor& x, const Tensor& s
 
 Tensor index_select(Tensor x, int64_t dim, Tensor index) {
   Tensor y = Selection::of_slices("index_select", x, dim, index).gather(x);
+  if (x.dim() == 0 && y.numel() != 1) {
+    fail<ShapeError>("index_select: got {} indices, but a 0-d tensor takes one", y.numel());
+  }
   return x.dim() == 0 ? y.squeeze(0) : y;
 }
 

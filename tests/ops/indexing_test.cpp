@@ -136,6 +136,7 @@ TEST(Indexing, MistakesAreNamed) {
   EXPECT_FAILS(x[Slice({}, {}, -1)], IndexError, "step", "flip()");
   EXPECT_FAILS(ones(0)[tensor({0})], IndexError, "size 0");
   EXPECT_FAILS(ones(0).set(tensor({0}), 1), IndexError, "size 0");
+  EXPECT_FAILS(index_select(ones({}), 0, tensor({0, 0})), ShapeError, "index_select", "0-d");
   EXPECT_FAILS(gather(x, 1, index - 1), IndexError, "gather", "-1");
   EXPECT_FAILS(gather(x, 1, tensor({0})), ShapeError, "gather", "[1]", "[2, 3]");
   EXPECT_FAILS(gather(x, 1, repeat(index, {2, 1})), ShapeError, "gather", "[4, 2]");

@@ -13,7 +13,7 @@ WEFT_ROWS(shape) {
       .on(every_dtype, "[2,3] [2,1] [2,4]")
       .on("[2,3] [2,0] [0]; [2,3]:i64 [2,1]:f16 [2,2]:bool; [2,3]:u8 [2,1]:i8 [2,2]:u8")
       .on("[2,3] [2,1]:f64 [2,2]; [2,3,4,5] [2,1,4,5] [2,2,4,5]; [301,233] [301,1] [301,99]");
-  ROW(cat, "torch.cat([a, a]), torch.cat([a])", {cat({a, a}), cat({a})}).on("[0]; [3]; [2,3]");
+  ROW(cat, "torch.cat([a, a]), torch.cat([b])", {cat({a, a}), cat({b})}).on("[0] [0]; [2,3] [3]");
   ROW(cat, "torch.cat(a.split(3))", cat(weft::split(a, 3))).on("[301,233]");
   ROW(stack, "torch.stack([a, b]), torch.stack([a, b], -1)", {stack({a, b}), stack({a, b}, -1)})
       .on("[] []; [0,3] [0,3]; [2,3] [2,3]; [3]:i32 [3]; [301,233] [301,233]");
