@@ -85,7 +85,7 @@ OPENING = """#pragma once
 
 namespace weft::cpu {
 
-/// half_pi   Sums to pi / 2. Times an integer up to `most_quarter_turns`, the first three are exact.
+/// half_pi   Sums to pi / 2. The first three have exact multiples up to `most_quarter_turns`.
 /// atan      atan(x) = x + x^3 P(x^2), for x up to 1.
 /// asin      asin(x) = x + x^3 P(x^2), for x up to 1/2.
 /// erf       erf(x) = x + x P(x^2), for x up to 1.

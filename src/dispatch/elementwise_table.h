@@ -108,7 +108,7 @@ inline constexpr double gelu_cubic = 0.044715 * gelu_linear;
   ROW(clamp,      3, numeric,   clamp(a, b, c), \
       where((a < b) | (a > c), 0, halved((b < c) & ((a == b) | (a == c)), g)), \
       where((a <= b) & (a < c) & (b <= c), halved(a == b, g), 0), \
-      where((a > c) | (b > c) | ((a == c) & (b < c)), halved((a == c) & (b < c), g), 0)) \
+      where((b > c) | ((a >= c) & (a > b) & (b <= c)), halved((a == c) & (b < c), g), 0)) \
   ROW(where,      3, selection, where(a != 0, b, c), constant, where(a, g, 0), where(a, 0, g)) \
   ROW(nan_to_num, 2, floating,  where(isnan(a), b, where(isinf(a), where(a > 0, p, q), a)), \
       where(isfinite(a), g, 0), constant) \

@@ -127,6 +127,14 @@ const Derivative& derivative_of(Formula formula, int operand) {
   return derivatives[static_cast<size_t>(formula)][operand];
 }
 
+/// A saved operand in the op's own dtype, so that a part such as `log(a)` is as precise as the
+/// rest.
+Tensor as_variable(const Elementwise& op, Tensor operand) {
+  if (is_arithmetic(op.formula) || op.formula == Formula::where) return operand;
+  // A number would lose its dtype again on meeting another number.
+  return (impl(operand).is_number ? operand.clone() : operand).to(op.common);
+}
+
 }  // namespace
 
 Saves Elementwise::saves(int operand) const { return derivative_of(formula, operand).saves; }
@@ -139,10 +147,7 @@ void Elementwise::derive(Backward& backward) const {
     if (!backward.needs(i)) continue;
     const auto& [saved, evaluate] = derivative_of(formula, i);
     const auto operand = [&](int k) {
-      if ((saved.inputs >> k & 1) == 0) return Tensor();
-      // Otherwise a part such as `log(a)` would be worked out in a narrower dtype than the result.
-      const bool as_it_is = is_arithmetic(formula) || formula == Formula::where;
-      return as_it_is ? backward.input(k) : backward.input(k).to(common);
+      return (saved.inputs >> k & 1) != 0 ? as_variable(*this, backward.input(k)) : Tensor();
     };
     const Variables variables{operand(0), operand(1),
                               operand(2), saved.outputs != 0 ? backward.output() : Tensor(),

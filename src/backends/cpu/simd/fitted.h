@@ -6,10 +6,11 @@
 
 namespace weft::cpu {
 
-/// half_pi   Sums to pi / 2. Times an integer up to `most_quarter_turns`, the first three are
-/// exact. atan      atan(x) = x + x^3 P(x^2), for x up to 1. asin      asin(x) = x + x^3 P(x^2),
-/// for x up to 1/2. erf       erf(x) = x + x P(x^2), for x up to 1. log_erfc  erf(x) = 1 - exp(P(x
-/// - 1)), for x from 1 to `erf_limit`, where it rounds to 1.
+/// half_pi   Sums to pi / 2. The first three have exact multiples up to `most_quarter_turns`.
+/// atan      atan(x) = x + x^3 P(x^2), for x up to 1.
+/// asin      asin(x) = x + x^3 P(x^2), for x up to 1/2.
+/// erf       erf(x) = x + x P(x^2), for x up to 1.
+/// log_erfc  erf(x) = 1 - exp(P(x - 1)), for x from 1 to `erf_limit`, where it rounds to 1.
 template <class T>
 struct Fitted;
 
