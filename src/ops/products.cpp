@@ -115,7 +115,9 @@ Tensor dot(const Tensor& a, const Tensor& b) {
     fail<ShapeError>("dot: cannot multiply {} by {}: their lengths differ", a.shape(), b.shape());
   }
   require_factors("dot", a.dtype(), b.dtype());
-  return is_integer(a.dtype()) ? sum(a * b).to(a.dtype()) : matmul(a, b);
+  // A reduction is threaded and sums as a tree, where one entry of a matmul is one long chain.
+  const DType wide = compute_dtype(a.dtype());
+  return sum(a.to(wide) * b.to(wide)).to(a.dtype());
 }
 
 Tensor outer(const Tensor& a, const Tensor& b) {

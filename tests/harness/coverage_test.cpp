@@ -52,7 +52,8 @@ Names public_ops() {
                            "  const Tensor& ", "  Tensor ", "  void "},
                           "class WEFT_API Tensor", " private:");
   // These compute nothing; tests/autograd and tests/core have them.
-  for (const char* name : {"as", "backward", "base", "grad", "requires_grad_", "set_grad"}) {
+  for (const char* name :
+       {"as", "backward", "base", "grad", "requires_grad_", "set_grad", "span"}) {
     ops.erase(name);
   }
 
