@@ -153,7 +153,15 @@ Tensor detail::copy_of(const void* values, size_t count, DType dtype, const Shap
 
 Tensor detail::adopt(void* values, DType dtype, const Shape& shape, std::function<void()> deleter,
                      const TensorOptions& options) {
-  return deliver(borrow(values, dtype, shape, {.deleter = std::move(deleter)}), options);
+  const BorrowOptions owned{.deleter = std::move(deleter)};
+  Tensor host;
+  try {
+    host = borrow(values, dtype, shape, owned);
+  } catch (...) {
+    owned.deleter.call(values);
+    throw;
+  }
+  return deliver(host, options);
 }
 
 Tensor tensor(const detail::Nested& values, const TensorOptions& options) {
