@@ -26,7 +26,7 @@ struct UserAllocators {
 };
 
 /// Null if the user has no allocator for the device.
-std::shared_ptr<void> block_from_user(Device device, size_t bytes) {
+[[gnu::noinline]] std::shared_ptr<void> block_from_user(Device device, size_t bytes) {
   std::shared_ptr<Allocator> allocator;
   {
     UserAllocators& allocators = UserAllocators::instance();

@@ -43,7 +43,7 @@ void give_new_storage(TensorImpl& result) {
 bool take_dying_storage(TensorImpl& result, std::span<const Tensor> inputs) {
   for (const Tensor& input : inputs) {
     const TensorImpl& candidate = impl(input);
-    if (candidate.is_sole_owner() && candidate.dtype == result.dtype &&
+    if (candidate.owners() == 1 && candidate.is_sole_owner() && candidate.dtype == result.dtype &&
         candidate.device == result.device && same_order(candidate, result) &&
         candidate.fills_storage()) {
       candidate.storage->stands_in_for_view = false;
@@ -54,7 +54,7 @@ bool take_dying_storage(TensorImpl& result, std::span<const Tensor> inputs) {
   return false;
 }
 
-void place_view(TensorImpl& view, const Tensor& source) {
+[[gnu::noinline]] void place_view(TensorImpl& view, const Tensor& source) {
   const TensorImpl& from = impl(source);
   // An empty view may start past the end, where no pointer may point.
   view.place(from.storage, from.offset + (view.numel() == 0 ? 0 : view.offset));
@@ -86,8 +86,8 @@ void check_fits(std::string_view op, const Layout& result, const Layout& destina
   }
 }
 
-void prepare_write(std::string_view op, std::span<Tensor> inputs, const Tensor& result,
-                   std::span<const Tensor> destinations) {
+[[gnu::noinline]] void prepare_write(std::string_view op, std::span<Tensor> inputs,
+                                     const Tensor& result, std::span<const Tensor> destinations) {
   for (const Tensor& destination : destinations) {
     const TensorImpl& target = impl(destination);
     target.require_writable(op);

@@ -48,12 +48,7 @@ const Plugin& cuda_plugin() {
   return plugin;
 }
 
-}  // namespace
-
-const Backend* backend_for(Device device) {
-  if (device.is_cpu()) return &cpu_backend();
-  if (device.is_meta()) return nullptr;
-
+[[gnu::noinline]] const Backend* cuda_backend(Device device) {
   const Plugin& cuda = cuda_plugin();
   if (cuda.backend == nullptr) {
     fail<DeviceError>("cannot use {}: {}; Device::best() falls back to the CPU", device,
@@ -63,6 +58,13 @@ const Backend* backend_for(Device device) {
     fail<DeviceError>("cannot use {}: the last device is cuda:{}", device, count - 1);
   }
   return cuda.backend;
+}
+
+}  // namespace
+
+const Backend* backend_for(Device device) {
+  if (device.is_cuda()) return cuda_backend(device);
+  return device.is_cpu() ? &cpu_backend() : nullptr;
 }
 
 Device Device::best() { return cuda_plugin().backend != nullptr ? cuda() : cpu(); }

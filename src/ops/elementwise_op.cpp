@@ -4,6 +4,7 @@
 #include "core/fail.h"
 #include "dispatch/apply.h"
 #include "ops/checks.h"
+#include "ops/creation.h"
 #include "ops/promotion.h"
 #include "ops/write.h"
 
@@ -43,7 +44,14 @@ DType common_dtype(const Elementwise& op, std::span<const Tensor> operands) {
     if (domain == Domain::difference && x.dtype == bool_) refuse_bool(op.name);
   }
   const DType common = alike ? first : result_type(operands);
-  return domain == Domain::any ? common : admitted(op.name, domain, common);
+  if (domain == Domain::any) return common;
+  for (const Tensor& operand : operands) {
+    // Arithmetic may wrap a number, but one that is chosen must come out as it is.
+    if (domain == Domain::selection && is_integer(common) && impl(operand).is_number) {
+      require_representable(op.name, operand.item<int64_t>(), common);
+    }
+  }
+  return admitted(op.name, domain, common);
 }
 
 /// Checks the operands' dtypes and readies them for the kernel.
@@ -62,7 +70,7 @@ void promote(Elementwise& op, std::span<Tensor> operands) {
 
 }  // namespace
 
-Layout Elementwise::infer(Inputs in) const {
+Layout Elementwise::infer(const Inputs& in) const {
   const DType dtype = info(formula).domain == Domain::comparison ? bool_ : common;
   bool alike = true;
   for (int i = 1; i < in.size(); ++i) alike = alike && in[i].shape == in[0].shape;
@@ -77,7 +85,7 @@ Layout Elementwise::infer(Inputs in) const {
   return contiguous_layout(shape, dtype);
 }
 
-kernel::Elementwise Elementwise::kernel(Inputs /*in*/) const {
+kernel::Elementwise Elementwise::kernel(const Inputs& /*in*/) const {
   return {formula, compute_dtype(common), p, q};
 }
 

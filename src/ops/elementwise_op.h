@@ -20,8 +20,8 @@ struct Elementwise {
   Elementwise(std::string_view op, Formula row, Scalar first = 0, Scalar second = 0)
       : name(op), formula(row), p(first), q(second) {}
 
-  [[nodiscard]] Layout infer(Inputs in) const;
-  [[nodiscard]] kernel::Elementwise kernel(Inputs in) const;
+  [[nodiscard]] Layout infer(const Inputs& in) const;
+  [[nodiscard]] kernel::Elementwise kernel(const Inputs& in) const;
   // These two are the table's derivative columns, in elementwise_derivatives.cpp.
   [[nodiscard]] Saves saves(int operand) const;
   void derive(Backward& backward) const;

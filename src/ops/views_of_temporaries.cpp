@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "weft/core/tensor.h"
+#include "core/tensor_impl.h"
 
 namespace weft {
 namespace {
@@ -13,15 +13,28 @@ struct Taken {
   explicit Taken(Tensor& temporary) : tensor(std::move(temporary)) {}
   const Tensor* operator->() const { return &tensor; }
 
+  /// A copy of a temporary that was the only owner stands in for nothing: no write can be lost.
+  [[nodiscard]] Tensor heir(Tensor copy_or_view) const {
+    const TensorImpl& original = impl(tensor);
+    if (original.is_sole_owner() && !original.storage->stands_in_for_view) {
+      impl(copy_or_view).storage->stands_in_for_view = false;
+    }
+    return copy_or_view;
+  }
+
   Tensor tensor;
 };
 
 }  // namespace
 
 Tensor Tensor::view(const Shape& shape) && { return Taken(*this)->view(shape); }
-Tensor Tensor::reshape(const Shape& shape) && { return Taken(*this)->reshape(shape); }
+Tensor Tensor::reshape(const Shape& shape) && {
+  const Taken taken(*this);
+  return taken.heir(taken->reshape(shape));
+}
 Tensor Tensor::flatten(int64_t start_dim, int64_t end_dim) && {
-  return Taken(*this)->flatten(start_dim, end_dim);
+  const Taken taken(*this);
+  return taken.heir(taken->flatten(start_dim, end_dim));
 }
 Tensor Tensor::transpose(int64_t dim0, int64_t dim1) && {
   return Taken(*this)->transpose(dim0, dim1);

@@ -28,8 +28,14 @@ TEST(Misuse, NumbersDoNotWrap) {
   EXPECT_FAILS(tensor(3'000'000'000).item<int>(), DTypeError, "3000000000", "wider");
   EXPECT_FAILS(tensor(-1).item<size_t>(), DTypeError, "-1");
   EXPECT_FAILS(tensor(NAN).item<int64_t>(), DTypeError, "nan");
+  EXPECT_FAILS(where(tensor(true), zeros(1, {.dtype = uint8}), 300), DTypeError, "300", "uint8");
   EXPECT_EQ(tensor(-2.75).item<int>(), -2);
   EXPECT_EQ(tensor(INT64_MAX).item<int64_t>(), INT64_MAX);
+}
+
+TEST(Misuse, AFlattenedTemporaryMayBeWritten) {
+  const Tensor y = arange(4).view({2, 2}).transpose(0, 1).flatten().mul_(2);
+  EXPECT_IDENTICAL(y, tensor({0, 4, 2, 6}));
 }
 
 TEST(Misuse, PaddingThatOverflowsIsRefused) {

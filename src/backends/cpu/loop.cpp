@@ -12,12 +12,11 @@ namespace {
 /// Whether the leaf can run straight through every operand's memory.
 bool is_flat(const Loop& loop) {
   const View& first = *loop.operands[0];
-  return std::ranges::all_of(loop.operands,
-                             [&](const View* operand) {
-                               return operand->dtype == loop.compute.value_or(operand->dtype) &&
-                                      same_order(*operand, first);
-                             }) &&
-         first.is_dense();
+  const auto matches = [&](const View* operand) {
+    return operand->dtype == loop.compute.value_or(operand->dtype) &&
+           (operand == &first || same_order(*operand, first));
+  };
+  return std::ranges::all_of(loop.operands, matches) && first.is_dense();
 }
 
 void run_flat(const Loop& loop) {
