@@ -44,7 +44,7 @@ class Backend : public Memory {
 /// Null for the meta device. Throws a `DeviceError` that says why, if `device` cannot be had.
 [[nodiscard]] const Backend* backend_for(Device device);
 
-/// Rises with every change to this file, to kernels.h or to the elementwise table.
+/// Rises with every change to this file, to kernels/ or to the elementwise table.
 inline constexpr int backend_version = 1;
 
 /// A plug-in's one entry point, `weft_backend`, with C linkage. It returns a back end that lives

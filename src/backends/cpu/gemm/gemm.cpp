@@ -141,18 +141,25 @@ class BlockedGemm {
 template <class T>
 void multiply_by_dots(const Gemm<T>& p) {
   constexpr int64_t band = 8;
-  const auto dots = Microkernel<T>::active().dots;
+  const auto kernel = Microkernel<T>::active();
+  // Each lane adds up this many products before its sum joins a total in double.
+  const int64_t chunk = 512 * kernel.lanes;
   const int64_t cycles = p.rows * band * p.depth / 4;
   parallel_for(ceil_div(p.columns, band), grain_for(cycles), [&](int64_t begin, int64_t end) {
     std::array<T, band> sums;
     for (int64_t first = begin * band; first < end * band; first += band) {
       const int64_t count = std::min(band, p.columns - first);
       for (int64_t row = 0; row < p.rows; ++row) {
-        dots(p.a.from(row, 0).data, p.b.from(0, first).transposed(), count, p.depth, sums.data());
+        std::array<double, band> totals{};
+        for (int64_t k = 0; k < p.depth; k += chunk) {
+          kernel.dots(p.a.from(row, k).data, p.b.from(k, first).transposed(), count,
+                      std::min(chunk, p.depth - k), sums.data());
+          for (int64_t j = 0; j < count; ++j) totals[j] += sums[j];
+        }
         T* const c = p.c + row * p.columns + first;
         for (int64_t j = 0; j < count; ++j) {
           const T start = p.accumulates ? c[j] : (p.bias != nullptr ? p.bias[first + j] : 0);
-          c[j] = start + p.alpha * sums[j];
+          c[j] = start + p.alpha * static_cast<T>(totals[j]);
         }
       }
     }
