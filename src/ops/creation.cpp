@@ -91,10 +91,10 @@ Tensor spaced(std::string_view op, kernel::Linspace points, int64_t steps, const
   const Layout layout = contiguous_layout(steps, options.dtype.value_or(float32));
   if (layout.dtype == bool_) fail<DTypeError>("{}: cannot count in bool; use another dtype", op);
   if (is_integer(layout.dtype)) {
-    // As in PyTorch, the ends lose their fractions first.
+    // As in PyTorch, the ends lose their fractions first, unless there is only the start.
     for (double* const end : {&points.start, &points.end}) {
       require_representable(op, *end, layout.dtype);
-      *end = std::trunc(*end);
+      if (steps > 1) *end = std::trunc(*end);
     }
   }
   const Device device = options.device.value_or(default_device());
@@ -110,12 +110,13 @@ void require_representable(std::string_view op, Scalar value, DType dtype) {
     if constexpr (std::is_same_v<T, bool>) {
       return true;
     } else if constexpr (std::is_integral_v<T>) {
-      // As in PyTorch, uint8 takes a negative number and wraps it.
       constexpr int64_t highest = std::numeric_limits<T>::max();
-      constexpr int64_t lowest = std::is_signed_v<T> ? -highest - 1 : -highest;
       if (value.dtype() == float64) {
-        return real >= static_cast<double>(lowest) && real < static_cast<double>(highest) + 1;
+        return real >= static_cast<double>(std::numeric_limits<T>::min()) &&
+               real < static_cast<double>(highest) + 1;
       }
+      // As in PyTorch, uint8 takes a negative integer and wraps it.
+      constexpr int64_t lowest = std::is_signed_v<T> ? -highest - 1 : -highest;
       return value.to<int64_t>() >= lowest && value.to<int64_t>() <= highest;
     } else {
       return !std::isfinite(real) || std::isfinite(convert<double>(convert<T>(real)));

@@ -32,6 +32,17 @@ TEST(Creation, ArangeRefusesFractionsInAnIntegerDtype) {
 // Each bound is five standard errors or more.
 constexpr int64_t draws = 100'000;
 
+TEST(Creation, Uint8WrapsANegativeIntegerButRefusesANegativeReal) {
+  EXPECT_EQ(full(1, -2, {.dtype = uint8}).item<int>(), 254);
+  EXPECT_FAILS(full(1, -2.5, {.dtype = uint8}), DTypeError, "full", "does not fit in uint8");
+  EXPECT_FAILS(tensor(-2.0, {.dtype = uint8}), DTypeError, "tensor", "does not fit in uint8");
+  EXPECT_FAILS(zeros(1, {.dtype = uint8}).set(0, -0.5), DTypeError, "does not fit in uint8");
+}
+
+TEST(Creation, ALogspaceOfOneIntegerKeepsItsFraction) {
+  EXPECT_EQ(logspace(1.75, 2, 1, {.dtype = int64}).item<int>(), 56);
+}
+
 TEST(Draws, FollowTheirParameters) {
   manual_seed(1);
   const Tensor uniform = rand(draws, {.low = 2, .high = 4});
