@@ -9,7 +9,7 @@ paths=()
 for path; do paths+=("$(realpath -e --relative-to="$root" -- "$path")"); done
 cd "$root"
 
-cpp=() formatted=() python=() shell=()
+cpp=() formatted=() python=() package=() programs=() shell=()
 listing=$(find "${paths[@]:-.}" \( -path ./build -o -name '.?*' ! -name .ci \) -prune \
   -o -type f -print | sort)
 while read -r file; do
@@ -18,13 +18,14 @@ while read -r file; do
     # Kept letter for letter, as proof that programs written against it still build.
     examples/lenet5.cpp) cpp+=("$file") ;;
     *.cpp | *.h) cpp+=("$file") formatted+=("$file") ;;
-    *.py) python+=("$file") ;;
+    python/*.py) python+=("$file") package+=("$file") ;;
+    *.py) python+=("$file") programs+=("$file") ;;
     *.sh | run | .ci/run) shell+=("$file") ;;
   esac
 done <<<"$listing"
 
 tools=build/lint/venv/bin
-if ((${#python[@]})) && ! cmp -s scripts/lint-requirements.txt $tools/installed.txt; then
+if ! cmp -s scripts/lint-requirements.txt $tools/installed.txt; then
   python3 -m venv build/lint/venv
   $tools/python -m pip install --quiet --disable-pip-version-check -r scripts/lint-requirements.txt
   cp scripts/lint-requirements.txt $tools/installed.txt
@@ -52,8 +53,11 @@ check() {
 if ((${#python[@]})); then
   check ruff $tools/ruff check --quiet "${python[@]}"
   check ruff-format $tools/ruff format --quiet --diff "${python[@]}"
-  check mypy $tools/python -m mypy --no-error-summary "${python[@]}"
 fi
+# Apart, because until it is built the package lacks most of the names that its tests use.
+mypy=("$tools/python" -m mypy --no-error-summary)
+((${#package[@]} == 0)) || check mypy "${mypy[@]}" "${package[@]}"
+((${#programs[@]} == 0)) || check mypy "${mypy[@]}" "${programs[@]}"
 ((${#cpp[@]} == 0)) || check clang-tidy python3 scripts/tidy.py "${cpp[@]}"
 
 if ((${#failed[@]})); then

@@ -9,7 +9,7 @@
   data_packages=(dataset-fashion-mnist)
   bench_packages=(python3 time)
   emulator_packages=(bochs bochs-term bochsbios vgabios isolinux syslinux-common xorriso cpio)
-  lint_packages=(clang-format-19 clang-tidy-19 shellcheck python3-venv)
+  lint_packages=(clang-format-19 clang-tidy-19 shellcheck python3-venv python3-dev)
 }
 
 die() {
