@@ -39,8 +39,6 @@ void bind_core(nb::module_& m) {
        {bool_, uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64}) {
     dtypes.value(to_string(dtype).c_str(), dtype);
   }
-  dtypes.def_prop_ro("is_floating_point", [](DType dtype) { return is_floating_point(dtype); });
-  dtypes.def_prop_ro("itemsize", [](DType dtype) { return element_size(dtype); });
   m.def("promote_types", &promote_types, "type1"_a, "type2"_a);
 
   def(m, "set_num_threads", &set_num_threads, "count"_a);
