@@ -35,6 +35,7 @@ class Answer:
     gradients: list[torch.Tensor]
     refusal: Exception | None = None
     backward_refusal: Exception | None = None
+    second_gradients: list[torch.Tensor] | Exception | None = None
 
 
 def as_torch(x: Any) -> torch.Tensor:
@@ -48,7 +49,7 @@ def answer(row: Row, call: Call, library: Any, widen: Widening | None = None) ->
     def tensor(x: Input) -> Any:
         if library is weft:
             return for_weft(x)
-        if widen and x.dtype != torch.bool and isinstance(x.values, str):
+        if widen and x.is_operand():
             return widen(x.arranged()).detach().requires_grad_(x.requires_grad)
         return for_torch(x)
 
@@ -80,24 +81,57 @@ def answer(row: Row, call: Call, library: Any, widen: Widening | None = None) ->
             found.gradients = gradients(library, results, leaves, widen)
         except refusals as error:
             found.backward_refusal = error
+    if found.gradients and not widen and is_smooth(call):
+        try:
+            found.second_gradients = second_gradients(library, results, leaves)
+        except refusals as error:
+            found.second_gradients = error
     return found
 
 
-def gradients(
-    library: Any, results: list[Any], leaves: list[Any], widen: Widening | None = None
-) -> list[torch.Tensor]:
-    """Of a weighted sum of the results. The weights are exact in every dtype."""
-    outputs = [y for y in results if y.requires_grad]
+def differentiate(
+    library: Any, results: list[Any], leaves: list[Any], widen: Widening | None, **options: bool
+) -> list[Any]:
+    """A weighted sum of the results. The weights are exact in every dtype."""
+    outputs = {i: y for i, y in enumerate(results) if y is not None and y.requires_grad}
+    if not outputs:
+        return [None] * len(leaves)
     weights = []
-    for i, y in enumerate(outputs):
+    for i, y in outputs.items():
         shape = tuple(y.shape)
         layout = LAYOUTS[(i + sum(shape)) % len(LAYOUTS)]
         weight = Input(shape, getattr(torch, name_of(y.dtype)), "weights", layout, i).arranged()
         weights.append(widen(weight).to(y.dtype) if widen else library.from_dlpack(weight))
     grad = weft.grad if library is weft else torch.autograd.grad
-    found = grad(outputs, leaves, weights, allow_unused=True)
+    return list(
+        grad([*outputs.values()], leaves, weights, allow_unused=True, retain_graph=True, **options)
+    )
+
+
+def or_zeros(found: list[Any], leaves: list[Any]) -> list[torch.Tensor]:
     pairs = zip(found, leaves, strict=True)
     return [torch.zeros_like(as_torch(x)) if g is None else as_torch(g) for g, x in pairs]
+
+
+def gradients(
+    library: Any, results: list[Any], leaves: list[Any], widen: Widening | None = None
+) -> list[torch.Tensor]:
+    return or_zeros(differentiate(library, results, leaves, widen), leaves)
+
+
+def second_gradients(library: Any, results: list[Any], leaves: list[Any]) -> list[torch.Tensor]:
+    """Of the squared results, so that the backward pass of a linear op is differentiated too."""
+    squares = [y * y for y in results if y.requires_grad]
+    first = differentiate(library, squares, leaves, None, create_graph=True)
+    return gradients(library, first, leaves)
+
+
+def is_smooth(call: Call) -> bool:
+    """Whether the example is precise enough, and far enough from kinks, for second gradients."""
+    operands = [x for x in call.inputs() if x.is_operand()]
+    dtypes = {call.kwargs.get("dtype", torch.float64), *(x.dtype for x in operands)}
+    distinct = all(x.values == "real" and x.layout != "expanded" for x in operands)
+    return dtypes == {torch.float64} and distinct
 
 
 def near(got: torch.Tensor, want: torch.Tensor, match: str, dtype: torch.dtype) -> torch.Tensor:
@@ -164,13 +198,14 @@ def disagreement(row: Row, call: Call) -> str | None:
     if len(ours.results) != len(theirs.results):
         return f"{len(ours.results)} results, not {len(theirs.results)}"
 
+    # Integers are exact, overflow and all, so float64 has nothing to say about them.
+    is_real = all(y.is_floating_point() or y.dtype == torch.bool for y in theirs.results)
+
     @cache
     def truth(widen: Widening) -> Answer:
         return answer(row, call, torch, widen)
 
     def widened(part: str, i: int) -> Callable[[Widening], torch.Tensor | None]:
-        """Only for real results: integers are exact, overflow and all."""
-        is_real = all(y.is_floating_point() or y.dtype == torch.bool for y in theirs.results)
         return lambda widen: next(iter(getattr(truth(widen), part)[i:]), None) if is_real else None
 
     for i, (got, want) in enumerate(zip(ours.results, theirs.results, strict=True)):
@@ -185,6 +220,19 @@ def disagreement(row: Row, call: Call) -> str | None:
         match = "products" if row.match == "products" else "summed"
         if how := mismatch(got, want, match, precision, widened("gradients", i)):
             return f"gradient {i} has {how}"
+    return second_disagreement(ours, theirs)
+
+
+def second_disagreement(ours: Answer, theirs: Answer) -> str | None:
+    """Weft has a second derivative wherever PyTorch has one."""
+    if not isinstance(theirs.second_gradients, list):
+        return None
+    if not isinstance(ours.second_gradients, list):
+        return f"only Weft refuses a second gradient: {ours.second_gradients}"
+    pairs = zip(ours.second_gradients, theirs.second_gradients, strict=True)
+    for i, (got, want) in enumerate(pairs):
+        if how := mismatch(got, want, "summed", coarsest([got, *ours.results])):
+            return f"second gradient {i} has {how}"
     return None
 
 

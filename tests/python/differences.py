@@ -225,6 +225,13 @@ DIFFERENCES = [
         "passes NaN on",
         lambda call: call.kwargs == {"p": math.inf} and has_non_finite(call),
     ),
+    Difference(
+        "einsum",
+        f"result 0 has dtype|{TORCH}expected scalar type",
+        "integers keep their dtype",
+        lambda call: any(x.dtype not in FLOATS for x in call.inputs()),
+    ),
+    Difference("einsum", WEFT + ".*convert one", "Mixed dtypes throw", mixes_dtypes),
     # Creation
     Difference(
         "arange", WEFT + ".*start or step", "refuses a fractional start or step", to_integers

@@ -38,6 +38,10 @@ class Input:
     seed: int = 0
     requires_grad: bool = False
 
+    def is_operand(self) -> bool:
+        """Whether it holds numbers to compute with, and not positions or a mask."""
+        return self.dtype != torch.bool and isinstance(self.values, str)
+
     def elements(self) -> torch.Tensor:
         if not isinstance(self.values, str):
             return torch.tensor(self.values, dtype=self.dtype).reshape(self.shape)
