@@ -2,7 +2,10 @@
 
 #include <algorithm>
 
+#include "autograd/hooks.h"
 #include "core/fail.h"
+#include "core/thread_state.h"
+#include "dispatch/anomaly.h"
 #include "dispatch/graph.h"
 #include "ops/creation.h"
 #include "weft/core/grad_mode.h"
@@ -26,6 +29,14 @@ int position_in(const Tensors& tensors, const Tensor& tensor) {
   return found == tensors.end() ? -1 : static_cast<int>(found - tensors.begin());
 }
 
+/// A new handle to `result`; or a copy, if a write to it would also change one of `others`.
+Tensor separate(const Tensor& result, const Tensors& others) {
+  const auto shares = [&](const Tensor& other) {
+    return other.defined() && impl(other).storage.get() == impl(result).storage.get();
+  };
+  return std::ranges::any_of(others, shares) ? result.detach().clone() : result.detach();
+}
+
 class FunctionNode final : public Node {
  public:
   FunctionNode(std::string name, FunctionPass backward, Vector<Edge> edges)
@@ -41,21 +52,14 @@ class FunctionNode final : public Node {
     }
   }
 
-  /// A new handle to `result`, with this node as its history.
-  Tensor adopt(const Tensor& result, const Tensors& given) {
-    // A write to a result that is really an input, or another result, would bypass this node.
-    const auto shares = [&](const Tensor& other) {
-      return other.defined() && impl(other).storage.get() == impl(result).storage.get();
-    };
-    const bool aliased = std::ranges::any_of(given, shares);
-    Tensor output = aliased ? result.detach().clone() : result.detach();
+  /// Becomes the history of the next output.
+  void adopt(const Tensor& output) {
     TensorImpl& inside = impl(output);
     if (is_floating_point(inside.dtype)) {
       inside.history = {Ref<History>::share(*this), static_cast<int>(outputs.size())};
       inside.requires_grad = true;
     }
     outputs.push_back({inside, inside.device});
-    return output;
   }
 
   [[nodiscard]] std::string_view name() const override { return name_; }
@@ -65,10 +69,12 @@ class FunctionNode final : public Node {
     FunctionAccess::needed(context).assign(step.wanted.begin(), step.wanted.end());
     context.save_for_backward(restored());
 
-    Tensors gradients(step.output_gradients.begin(), step.output_gradients.end());
-    for (size_t i = 0; i < gradients.size(); ++i) {
-      if (gradients[i].defined()) continue;
-      gradients[i] = zeros_in(dense_like(outputs[i], outputs[i].dtype), outputs[i].device);
+    Tensors gradients;
+    for (const Output& output : outputs) {
+      Tensor& gradient = step.output_gradients[gradients.size()];
+      gradients.push_back(gradient.defined()
+                              ? safe_to_write(std::move(gradient))
+                              : zeros_in(dense_like(output, output.dtype), output.device));
     }
 
     Tensors results = backward_(context, gradients);
@@ -143,7 +149,11 @@ Tensors detail::apply_erased(std::string name, const FunctionPass& forward, Func
   }
 
   const NoGrad unrecorded;
+  const bool watched = thread_state.detects_anomaly && !any_nan(inputs);
   const Tensors results = forward(context, inputs);
+  if (watched && any_nan(results)) {
+    fail<AutogradError>("{}: made a NaN, from inputs that had none", name);
+  }
   for (const Tensor& result : results) {
     if (!result.defined()) fail<AutogradError>("{}: forward returned an undefined tensor", name);
   }
@@ -157,17 +167,16 @@ Tensors detail::apply_erased(std::string name, const FunctionPass& forward, Func
   }
 
   Tensors outputs;
-  if (std::ranges::count(needed, true) == 0) {
-    for (const Tensor& result : results) outputs.push_back(result.detach());
-    return outputs;
-  }
-  const Ref node(new FunctionNode(std::move(name), std::move(backward), std::move(edges)));
-  node->save(context.saved_tensors(), inputs, results);
   Tensors earlier = inputs;
   for (const Tensor& result : results) {
-    outputs.push_back(node->adopt(result, earlier));
+    outputs.push_back(separate(result, earlier));
     earlier.push_back(result);
   }
+  if (std::ranges::count(needed, true) == 0) return outputs;
+
+  const Ref node(new FunctionNode(std::move(name), std::move(backward), std::move(edges)));
+  node->save(context.saved_tensors(), inputs, results);
+  for (const Tensor& output : outputs) node->adopt(output);
   return outputs;
 }
 

@@ -46,13 +46,21 @@ Jacobian by_autograd(const Tensors& outputs, const Tensor& input) {
 }
 
 /// Every element of the outputs, with one element of one input moved by `step`.
-std::vector<double> values_near(const TensorFunction& function, Tensors inputs, size_t input,
+std::vector<double> values_near(const TensorFunction& function, const Tensors& inputs, size_t input,
                                 int64_t element, double step) {
-  inputs[input] = (inputs[input].detach() + spike(inputs[input], element, step)).requires_grad_();
+  const Tensor moved = inputs[input].detach();
+  const Tensor original = moved.clone();
+  moved += spike(moved, element, step);
   std::vector<double> values;
-  for (const Tensor& output : real_outputs(function, inputs)) {
-    for (const double value : output.to_vector<double>()) values.push_back(value);
+  try {
+    for (const Tensor& output : real_outputs(function, inputs)) {
+      for (const double value : output.to_vector<double>()) values.push_back(value);
+    }
+  } catch (...) {
+    moved.copy_(original);
+    throw;
   }
+  moved.copy_(original);
   return values;
 }
 
@@ -83,7 +91,6 @@ std::optional<std::string> first_mismatch(const TensorFunction& function, const 
 bool detail::gradcheck_erased(const TensorFunction& function, const Tensors& inputs,
                               const GradcheckOptions& options) {
   if (!(options.eps > 0)) fail<Error>("gradcheck: eps is {}; use a positive step", options.eps);
-  // Each becomes a leaf of its own, so that a tensor which is given twice moves once at a time.
   Tensors leaves = inputs;
   std::vector<size_t> checked;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -92,7 +99,11 @@ bool detail::gradcheck_erased(const TensorFunction& function, const Tensors& inp
       fail<DTypeError>("gradcheck: input {} is {}, too coarse for finite differences; use float64",
                        i, inputs[i].dtype());
     }
-    leaves[i] = inputs[i].detach().requires_grad_();
+    // Moving a view, or what an op made, would also move tensors that autograd holds still.
+    const TensorImpl& given = impl(inputs[i]);
+    if (!inputs[i].is_leaf() || given.read_only || given.overlaps_itself()) {
+      leaves[i] = inputs[i].detach().clone().requires_grad_();
+    }
     checked.push_back(i);
   }
   if (checked.empty()) fail<AutogradError>("gradcheck: no input has requires_grad");

@@ -1,8 +1,11 @@
 #include "autograd/hooks.h"
 
+#include <array>
 #include <functional>
 
 #include "core/fail.h"
+#include "core/thread_state.h"
+#include "dispatch/anomaly.h"
 #include "weft/autograd/hooks.h"
 
 namespace weft {
@@ -30,15 +33,23 @@ HookHandle Tensor::add_hook(std::function<Tensor(const Tensor&)> hook) const {
   return handle;
 }
 
+Tensor safe_to_write(Tensor gradient) {
+  if (impl(gradient).is_sole_owner() && impl(gradient).is_dense()) return gradient;
+  return gradient.clone();
+}
+
 void run_hooks(const Node& node, std::span<Tensor> gradients) {
   // A copy, since a hook may add or remove hooks.
   for (const auto hooks = node.hooks; const auto& hook : hooks) {
     Tensor& gradient = gradients[hook->output];
     if (hook->removed || !gradient.defined()) continue;
 
-    // Other inputs may share this gradient, so a hook that writes to it must get its own.
-    if (!impl(gradient).is_sole_owner() || !impl(gradient).is_dense()) gradient = gradient.clone();
+    gradient = safe_to_write(std::move(gradient));
+    const bool watched = thread_state.detects_anomaly && !any_nan({&gradient, 1});
     Tensor replacement = hook->call(gradient);
+    if (watched && any_nan(std::array{gradient, replacement})) {
+      fail<AutogradError>("backward: a hook on the result of {} made a NaN", node.name());
+    }
     if (!replacement.defined()) continue;
     const View& before = impl(gradient);
     const View& after = impl(replacement);

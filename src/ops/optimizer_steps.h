@@ -6,7 +6,7 @@
 #include "weft/core/tensor.h"
 
 // One fused launch updates many parameters of one device. `updated` holds the parameters and then
-// each kind of state, in the order that dispatch/kernels.h gives. Nothing is recorded.
+// each kind of state, in the order that the kernel's contract gives. Nothing is recorded.
 namespace weft {
 
 void sgd_step(const kernel::SgdStep& step, std::span<Tensor> gradients,

@@ -23,6 +23,7 @@ Scalar Tensor::only_element() const {
                      self.shape, self.numel());
   }
   const Tensor host = on_host("item", *this);
+  if (dtype() == bool_) return *impl(host).data != std::byte{0};
   return visit_dtype(dtype(), [&]<class T>() { return Scalar(*impl(host).as<T>()); });
 }
 

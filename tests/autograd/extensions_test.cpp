@@ -1,5 +1,7 @@
 // Custom functions, hooks, gradcheck, checkpointing and anomaly mode.
 
+#include <cmath>
+
 #include "support/expect.h"
 
 namespace weft::test {
@@ -76,6 +78,20 @@ TEST(CustomFunction, AResultThatIsItsInputBecomesACopy) {
   EXPECT_IDENTICAL(x.grad(), doubles({-5, -5}));
 }
 
+TEST(CustomFunction, NeverSharesMemoryWithItsCaller) {
+  struct ReverseInPlace : Reverse {
+    static Tensor backward(FunctionContext& /*context*/, const Tensor& g) { return g *= -1; }
+  };
+  const Tensor x = leaf({1, 2});
+  const Tensor plain = x * 1;
+  sum((plain + apply_function(ReverseInPlace{}, x)) * doubles({1, 1})).backward();
+  EXPECT_IDENTICAL(x.grad(), doubles({0, 0}));
+
+  const Tensor constant = doubles({1, 2});
+  apply_function(Reverse{}, constant).zero_();
+  EXPECT_IDENTICAL(constant, doubles({1, 2}));
+}
+
 TEST(CustomFunction, MistakesNameIt) {
   const Tensor x = leaf({1, 2});
   const auto backward_with = [&](Tensors gradients) {
@@ -140,6 +156,16 @@ TEST(Gradcheck, NamesTheWrongElement) {
   EXPECT_FALSE(gradcheck(wrong, {leaf({0, 1})}, {.raise_exception = false}));
   EXPECT_FALSE(
       gradcheck([](const Tensor& x) { return x.detach(); }, {leaf(1)}, {.raise_exception = false}));
+}
+
+TEST(Gradcheck, ReachesACapturedWeightAndRestoresIt) {
+  const Tensor weight = leaf({0.1, 2});
+  const auto cubed = [&](double factor) {
+    return [&weight, factor](const auto& /*same*/) { return apply_function(Cube{factor}, weight); };
+  };
+  EXPECT_TRUE(gradcheck(cubed(3), {weight}));
+  EXPECT_FALSE(gradcheck(cubed(2), {weight}, {.raise_exception = false}));
+  EXPECT_IDENTICAL(weight, doubles({0.1, 2}));
 }
 
 TEST(Gradcheck, ChecksItsInputs) {
@@ -214,6 +240,19 @@ TEST(Anomaly, NamesTheOpThatFirstMadeANan) {
   EXPECT_FAILS(log(on_device), AutogradError, "log: made a NaN");
   EXPECT_FAILS(zeros(1).div_(0), AutogradError, "div_: made a NaN");
   EXPECT_IDENTICAL(nan + 1, nan);
+}
+
+TEST(Anomaly, WatchesCustomFunctionsAndHooks) {
+  struct Broken : Reverse {
+    static Tensor forward(FunctionContext& /*context*/, const Tensor& x) {
+      return full_like(x, NAN);
+    }
+  };
+  const Tensor x = leaf({1, 2});
+  x.register_hook([](const Tensor& g) { return full_like(g, NAN); });
+  const DetectAnomaly detecting;
+  EXPECT_FAILS(apply_function(Broken{}, x), AutogradError, "a custom function: made a NaN");
+  EXPECT_FAILS(sum(x).backward(), AutogradError, "a hook", "made a NaN");
 }
 
 TEST(Anomaly, NamesTheDerivativeThatFirstMadeANan) {

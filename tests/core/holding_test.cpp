@@ -80,10 +80,22 @@ TEST(Borrow, IsNeverTakenForADyingTemporaryOrAGradient) {
   EXPECT_EQ(values, (std::array<float, 2>{-1, 2}));
 }
 
+TEST(Borrow, AnyByteButZeroIsTrue) {
+  std::array<uint8_t, 3> bytes{255, 0, 2};
+  const Tensor mask = borrow(bytes.data(), bool_, 3);
+  EXPECT_IDENTICAL(mask.to(float32), tensor({1.0, 0.0, 1.0}));
+  EXPECT_IDENTICAL(sum(mask), tensor(2));
+  EXPECT_IDENTICAL(nonzero(mask), tensor({{0}, {2}}));
+  EXPECT_IDENTICAL(argsort(mask), tensor({1, 0, 2}));
+  EXPECT_IDENTICAL(cumsum(mask, 0), tensor({1, 1, 2}));
+  EXPECT_IDENTICAL(mask == true, tensor({true, false, true}));
+  EXPECT_EQ(mask[0].item<int>(), 1);
+}
+
 TEST(Borrow, CallsTheDeleterAfterTheLastView) {
   std::array<float, 4> values{};
   std::vector<void*> deleted;
-  Tensor view = borrow(values.data(), 4, {.deleter = [&](void* p) { deleted.push_back(p); }})[1];
+  Tensor view = borrow(values.data(), 4, {.deleter = [&](float* p) { deleted.push_back(p); }})[1];
   EXPECT_TRUE(deleted.empty());
   view = Tensor();
   EXPECT_EQ(deleted, std::vector<void*>{values.data()});
@@ -172,6 +184,12 @@ TEST(SharedTensor, HasNoWritableAliasOutsideAWriteGuard) {
   const auto guard = shared.read();
   EXPECT_IDENTICAL(*guard, ones(2));
   EXPECT_FAILS((*guard)[0].zero_(), Error, "read guard");
+}
+
+TEST(SharedTensor, RefusesToWaitForItself) {
+  const SharedTensor shared(ones(2));
+  EXPECT_FAILS(*shared.write() += *shared.read() * 2, Error, "already holds");
+  EXPECT_IDENTICAL(*shared.read() + *shared.read(), full(2, 2.0));
 }
 
 TEST(SharedTensor, ReportsAWriterThatThrew) {

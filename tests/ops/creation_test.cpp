@@ -25,6 +25,13 @@ TEST(Creation, GenerateCallsInRowMajorOrder) {
   EXPECT_FAILS(generate({2, 2}, [](int64_t i) { return i; }), ShapeError, "2 indices");
 }
 
+TEST(Creation, GenerateTakesNoMemoryOnMeta) {
+  const Tensor x = generate({1 << 20, 1 << 20}, [](int64_t i, int64_t j) { return i + j; },
+                            {.device = Device::meta()});
+  EXPECT_EQ(x.numel(), int64_t{1} << 40);
+  EXPECT_EQ(x.dtype(), int64);
+}
+
 TEST(Creation, ArangeRefusesFractionsInAnIntegerDtype) {
   EXPECT_FAILS(arange(0, 2, 0.5, {.dtype = int64}), DTypeError, "0.5", "int64");
 }

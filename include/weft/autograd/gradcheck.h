@@ -18,16 +18,24 @@ struct GradcheckOptions {
 };
 
 namespace detail {
+
+/// A generic lambda is not asked, since its body might not compile with a vector.
+template <class Function>
+concept TakesVector = requires(Function function) { std::function(function); } &&
+                      std::is_invocable_v<Function&, const Tensors&>;
+
 WEFT_API bool gradcheck_erased(const TensorFunction& function, const Tensors& inputs,
                                const GradcheckOptions& options);
-}
+
+}  // namespace detail
 
 /// Holds every derivative of `function` against central differences, and on a mismatch throws an
 /// `AutogradError` that names the element: `gradcheck([](Tensor a, Tensor b) { ... }, {x, y})`.
-/// It covers the inputs that have `requires_grad`, which must be float64. The function returns a
-/// tensor or a vector of them.
+/// It covers the inputs that have `requires_grad`, which must be float64. It moves their
+/// values in place and then restores them, so the function may also reach them as a module's
+/// weights. It returns a tensor or a vector of them.
 template <class Function, size_t Count>
-  requires(!std::is_invocable_v<Function&, const std::vector<Tensor>&>)
+  requires(!detail::TakesVector<Function>)
 bool gradcheck(Function function, const Tensor (&inputs)[Count],
                const GradcheckOptions& options = {}) {
   const auto erased = [&](const detail::Tensors& tensors) {
@@ -37,8 +45,7 @@ bool gradcheck(Function function, const Tensor (&inputs)[Count],
 }
 
 /// The same for a function that takes its inputs as one vector.
-template <class Function>
-  requires std::is_invocable_v<Function&, const std::vector<Tensor>&>
+template <detail::TakesVector Function>
 bool gradcheck(Function function, const std::vector<Tensor>& inputs,
                const GradcheckOptions& options = {}) {
   const auto erased = [&](const detail::Tensors& tensors) {

@@ -10,16 +10,31 @@ namespace weft {
 
 namespace detail {
 
-/// Any callable that takes the borrowed pointer as a `void*`, or takes nothing.
+/// Converts to whichever pointer type a deleter takes.
+struct AnyPointer {
+  template <class T>
+  operator T*() const {
+    return static_cast<T*>(address);
+  }
+  void* address;
+};
+
+/// Any copyable callable that takes the borrowed pointer, or takes nothing.
 struct Deleter {
   Deleter() = default;
   template <class Callable>
-    requires std::is_invocable_v<Callable&, void*>
-  Deleter(Callable callable) : call(std::move(callable)) {}
-  template <class Callable>
-    requires(std::is_invocable_v<Callable&> && !std::is_invocable_v<Callable&, void*>)
+    requires std::is_invocable_v<Callable&> || std::is_invocable_v<Callable&, void*> ||
+             std::is_invocable_v<Callable&, AnyPointer>
   Deleter(Callable callable)
-      : call([callable = std::move(callable)](void* /*data*/) mutable { callable(); }) {}
+      : call([callable = std::move(callable)]([[maybe_unused]] void* data) mutable {
+          if constexpr (std::is_invocable_v<Callable&, void*>) {
+            callable(data);
+          } else if constexpr (std::is_invocable_v<Callable&>) {
+            callable();
+          } else {
+            callable(AnyPointer{data});
+          }
+        }) {}
 
   std::function<void(void*)> call;
 };

@@ -18,6 +18,9 @@ class WEFT_API SharedTensor {
  public:
   /// Takes the values, cut from the graph. It copies them unless `tensor` is their only owner.
   explicit SharedTensor(Tensor tensor);
+  // Declared so that a move copies, and no handle is ever empty.
+  SharedTensor(const SharedTensor&) = default;
+  SharedTensor& operator=(const SharedTensor&) = default;
 
   /// Holds the lock beside other readers. A write through its tensor throws.
   class WEFT_API ReadGuard {
@@ -63,6 +66,7 @@ class WEFT_API SharedTensor {
     int exceptions_before_;
   };
 
+  // These throw where they would wait for a guard that this same thread holds.
   [[nodiscard]] ReadGuard read() const { return ReadGuard(state_); }
   [[nodiscard]] WriteGuard write() const { return WriteGuard(state_); }
 

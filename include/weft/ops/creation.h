@@ -45,7 +45,7 @@ WEFT_API Tensor adopt(void* values, DType dtype, const Shape& shape, std::functi
 
 WEFT_API Tensor identity(int64_t rows, int64_t columns, const TensorOptions& options);
 
-/// A new CPU tensor, with the dtype and device that the options ask for.
+/// A new tensor, with the dtype and device that the options ask for.
 WEFT_API Tensor deliver(const Tensor& host, const TensorOptions& options);
 
 }  // namespace detail
@@ -172,6 +172,9 @@ using ElementFor =
 template <class Next>
 Tensor tabulate(const Shape& shape, Next next, const TensorOptions& options) {
   using T = ElementFor<decltype(next())>;
+  if (options.device.value_or(default_device()).is_meta()) {
+    return deliver(empty(shape, {.dtype = dtype_of<T>, .device = Device::meta()}), options);
+  }
   Tensor host = empty(shape, {.dtype = dtype_of<T>, .device = Device::cpu()});
   for (T& element : host.span<T>()) element = static_cast<T>(next());
   return deliver(host, options);

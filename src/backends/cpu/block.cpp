@@ -55,12 +55,17 @@ void move_block(const Block& from, const Block& to, int64_t rows, int64_t column
 template <class To, class From>
 void convert_run(const std::byte* from, std::byte* to, int64_t count) {
   // The compiler vectorises this loop, but not if it loads or stores structs.
-  using FromBits = std::conditional_t<std::is_class_v<From>, uint16_t, From>;
+  // A bool is read as a byte, since borrowed memory may hold any value for true.
+  constexpr bool from_bool = std::is_same_v<From, bool>;
+  using Plain = std::conditional_t<from_bool, uint8_t, From>;
+  using FromBits = std::conditional_t<std::is_class_v<From>, uint16_t, Plain>;
   using ToBits = std::conditional_t<std::is_class_v<To>, uint16_t, To>;
   const auto* HWY_RESTRICT source = reinterpret_cast<const FromBits*>(from);
   auto* HWY_RESTRICT target = reinterpret_cast<ToBits*>(to);
   for (int64_t i = 0; i < count; ++i) {
-    target[i] = std::bit_cast<ToBits>(convert<To>(std::bit_cast<From>(source[i])));
+    const auto value = std::bit_cast<Plain>(source[i]);
+    target[i] =
+        std::bit_cast<ToBits>(from_bool ? convert<To>(convert<bool>(value)) : convert<To>(value));
   }
 }
 

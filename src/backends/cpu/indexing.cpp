@@ -25,7 +25,7 @@ void write_coordinates(const uint8_t* flags, int64_t begin, int64_t end, const S
   int64_t found = 0;
   for (int64_t i = begin; i < end; ++i) {
     positions[found] = i;
-    found += flags[i];
+    found += flags[i] != 0 ? 1 : 0;
   }
   const int rank = shape.size();
   for (int64_t i = 0; i < found; ++i, row += rank) {
@@ -52,7 +52,8 @@ void run(const kernel::Nonzero& /*op*/, Views in, Views out) {
   const Scratch<int64_t> first_row(chunks);
   parallel_for(chunks, grain_for(mask_chunk / 8), [&](int64_t begin, int64_t end) {
     for (int64_t c = begin; c < end; ++c) {
-      first_row[c] = std::accumulate(flags + start_of(c), flags + start_of(c + 1), 0);
+      first_row[c] = std::count_if(flags + start_of(c), flags + start_of(c + 1),
+                                   [](uint8_t flag) { return flag != 0; });
     }
   });
   std::exclusive_scan(first_row.data(), first_row.data() + chunks, first_row.data(), int64_t{0});
