@@ -28,7 +28,8 @@ class Job {
   Job(int64_t count, int64_t grain, int threads, RangeBody body)
       : body_(body),
         count_(count),
-        pieces_(std::min(count / grain, threads * pieces_per_thread)),
+        pieces_(threads *
+                std::clamp(count / grain / threads / piece_grains, int64_t{1}, most_pieces)),
         shares_(static_cast<size_t>(threads)) {
     for (int thread = 0; thread < threads; ++thread) {
       shares_[thread].next.store(pieces_ * thread / threads, std::memory_order_relaxed);
@@ -52,7 +53,10 @@ class Job {
   }
 
  private:
-  static constexpr int64_t pieces_per_thread = 8;
+  /// A piece that changes hands drags its data to another core's cache, in this op and again in the
+  /// next. That costs more than it saves unless the piece is long.
+  static constexpr int64_t piece_grains = 64;
+  static constexpr int64_t most_pieces = 8;
 
   struct alignas(block_alignment) Share {
     std::atomic<int64_t> next;

@@ -14,6 +14,11 @@ namespace {
 Tensor input_gradient(const kernel::Conv2d& conv, const Layout& x, Tensor g, Tensor weight);
 Tensor weight_gradient(const kernel::Conv2d& conv, const Layout& weight, Tensor g, Tensor x);
 
+/// Whole image rows are added first, since they fill the vectors even when there are few channels.
+Tensor bias_gradient(const Tensor& g) {
+  return is_half(g.dtype()) ? sum(g, {0, 2, 3}) : sum(sum(g, {0, 2}), 1);
+}
+
 Saves other_factor(int input) { return input < 2 ? Saves::input(1 - input) : Saves{}; }
 
 /// x, weight, [bias] -> y
@@ -57,7 +62,7 @@ struct Conv2d {
   void derive(Backward& b) const {
     // Reordered once here, instead of once in each kernel.
     const Tensor g = b.gradient().contiguous(MemoryFormat::channels_last);
-    if (b.needs(2)) b.give(2, sum(g, {0, 2, 3}));
+    if (b.needs(2)) b.give(2, bias_gradient(g));
     if (b.needs(1)) b.give(1, weight_gradient(conv, b.layout_of(1), g, b.input(0)));
     if (b.needs(0)) b.give(0, input_gradient(conv, b.layout_of(0), g, b.input(1)));
   }

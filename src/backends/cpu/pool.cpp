@@ -30,6 +30,8 @@ struct Window {
   int64_t width;
   int64_t readable;
   int64_t result;
+  /// Whether a whole vector may be stored at each tap, because later taps overwrite the excess.
+  bool may_spill;
 
   /// Calls `body(the tap's offset, its number)`.
   HWY_INLINE void for_each_tap(const auto& body) const {
@@ -61,9 +63,12 @@ HWY_INLINE void for_each_window(const PoolRow row, const auto& body) {
   int64_t result = row.result_offset;
   for (const TapSpan columns : row.columns) {
     const auto visit = [&](int64_t tall, int64_t wide, bool overruns) {
+      const bool may_spill =
+          HWY_TARGET == HWY_AVX2 && row.channels < Lanes<T>::count &&
+          columns.offset + (wide - 1) * row.column_step + Lanes<T>::count <= row.tiled_width;
       for_each_vector<T>(row.channels, [&](int64_t c, int64_t n) {
         body(Window<T>{row.rows.offset + columns.offset + c, tall, wide, row.row_step,
-                       row.column_step, n, overruns ? Lanes<T>::count : n, result + c});
+                       row.column_step, n, overruns ? Lanes<T>::count : n, result + c, may_spill});
       });
     };
     // The two usual windows get copies with constant sizes, whose loops unroll.
@@ -117,7 +122,11 @@ HWY_FLATTEN void scatter_row(const PoolRow& row, bool adds, const T* x, const T*
     const V gradient = V::load(g + window.result, window.width);
     window.for_each_tap([&](int64_t at, int64_t tap) {
       const V share = where(winner == tap, gradient, 0);
-      (adds ? V::load(dx + at, window.width) + share : share).store(dx + at, window.width);
+      if (window.may_spill) {
+        share.store(dx + at);
+      } else {
+        (adds ? V::load(dx + at, window.width) + share : share).store(dx + at, window.width);
+      }
     });
   });
 }

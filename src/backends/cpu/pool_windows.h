@@ -26,6 +26,8 @@ struct PoolRow {
   int64_t result_offset;
   /// Elements in the batch after the last image row that these windows touch.
   int64_t slack;
+  /// Elements in an image row, if every pixel is in exactly one window; otherwise 0.
+  int64_t tiled_width;
 };
 
 /// Where each pooling window lies. Rows of the result are numbered through the whole batch.
@@ -56,7 +58,8 @@ class PoolWindows {
             across_.step,
             channels_,
             row * std::ssize(across_.spans) * channels_,
-            images_ * down_.extent - end};
+            images_ * down_.extent - end,
+            tile_exactly() ? across_.extent : 0};
   }
 
  private:

@@ -79,9 +79,9 @@ class InputGradient {
   void run_task(const Band& owned, const T* g, T* dx) const {
     const Band band = band_over(owned);
     const int64_t padded_rows = band.rows > 0 ? conv_.input_rows(band) : 0;
-    const Scratch<T> padded(band.images * padded_rows * conv_.row_size());
+    const Scratch<T> padded(band.images * padded_rows * conv_.row_size() + kernel_.lanes);
     if (band.rows > 0) {
-      std::fill_n(padded.data(), conv_.input_size(band), 0);
+      std::fill_n(padded.data(), conv_.input_size(band) + kernel_.lanes, 0);
       add_patches(band, g + conv_.first_pixel(band) * conv_.filters, padded.data());
     }
 
@@ -132,7 +132,8 @@ class InputGradient {
           kernel_.multiply(a, b.slice(first, std::min(block, conv_.run_length - first)),
                            {.data = padded + run + group * conv_.group_channels + first,
                             .rows = patches.data(),
-                            .accumulates = true});
+                            .accumulates = true,
+                            .has_slack = true});
         }
         weights += run_size_;
       }

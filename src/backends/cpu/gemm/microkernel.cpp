@@ -65,7 +65,15 @@ HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T
     last_width == V::count ? for_each_sum(V::count, write) : for_each_sum(last_width, write);
   };
 
-  if (c.accumulates) {
+  if (HWY_TARGET == HWY_AVX2 && c.accumulates && c.has_slack) {
+    // Blending in a register is much cheaper than AVX2's partial loads and stores.
+    for_each_sum(0,
+                 [alpha = V(c.alpha), inside = V::first(task.last_width)](V sum, T* to, int64_t n) {
+                   const V old = V::load(to);
+                   const V total = fma(sum, alpha, old);
+                   (n == V::count ? total : where(inside, total, old)).store(to);
+                 });
+  } else if (c.accumulates) {
     write_all([alpha = V(c.alpha)](V sum, T* to, int64_t n) {
       fma(sum, alpha, V::load(to, n)).store(to, n);
     });

@@ -54,6 +54,8 @@ struct Target {
   bool accumulates = false;
   T alpha = 1;
   const T* bias = nullptr;
+  /// Whether a vector's worth after each row may be read, and written back unchanged.
+  bool has_slack = false;
 };
 
 /// The leaf loops under every product and convolution. An element is one chain of multiply-adds in
