@@ -1,3 +1,4 @@
+#include <condition_variable>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -27,12 +28,16 @@ TEST(UserFunction, CoversEveryElementOfALargeTensorOnSeveralThreads) {
   const int threads = get_num_threads();
   set_num_threads(3);
   std::mutex mutex;
+  std::condition_variable joined;
   std::set<std::thread::id> seen;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
   const auto square = [&](int64_t i) {
     if (i % 1024 == 0) {
-      std::this_thread::sleep_for(std::chrono::microseconds(200));
-      const std::lock_guard lock(mutex);
+      // The first thread waits for a second, so that it cannot take all the work on a busy machine.
+      std::unique_lock lock(mutex);
       seen.insert(std::this_thread::get_id());
+      joined.notify_all();
+      joined.wait_until(lock, deadline, [&] { return seen.size() > 1; });
     }
     return i * i;
   };
