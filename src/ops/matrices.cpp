@@ -11,6 +11,13 @@
 namespace weft {
 namespace {
 
+/// `result`, with what the options ask for instead of its input's dtype and device.
+Tensor delivered(const Tensor& result, const auto& options) {
+  return as_leaf(
+      result.to(options.device.value_or(result.device()), options.dtype.value_or(result.dtype())),
+      options.requires_grad);
+}
+
 enum class Triangle : uint8_t { lower, upper };
 
 Tensor triangle(std::string_view op, Tensor x, Triangle kept, int64_t offset) {
@@ -45,7 +52,7 @@ Tensor eye(int64_t size, const TensorOptions& options) { return eye(size, size, 
 Tensor diag(const Tensor& x, const DiagOptions& options) {
   const TensorImpl& input = impl(x, "diag");
   const int64_t offset = options.diagonal;
-  if (input.rank() == 2) return diagonal(x, offset).clone();
+  if (input.rank() == 2) return delivered(diagonal(x, offset).clone(), options);
   if (input.rank() != 1) {
     fail<ShapeError>("diag: x is {}, but must be a vector or a matrix; diagonal() takes batches",
                      input.shape);
@@ -56,15 +63,15 @@ Tensor diag(const Tensor& x, const DiagOptions& options) {
   const int64_t size = input.shape[0] + std::max(offset, -offset);
   Tensor matrix = zeros({size, size}, {.dtype = input.dtype, .device = input.device});
   diagonal(matrix, offset).copy_(x);
-  return matrix;
+  return delivered(matrix, options);
 }
 
 Tensor tril(Tensor x, const DiagOptions& options) {
-  return triangle("tril", std::move(x), Triangle::lower, options.diagonal);
+  return delivered(triangle("tril", std::move(x), Triangle::lower, options.diagonal), options);
 }
 
 Tensor triu(Tensor x, const DiagOptions& options) {
-  return triangle("triu", std::move(x), Triangle::upper, options.diagonal);
+  return delivered(triangle("triu", std::move(x), Triangle::upper, options.diagonal), options);
 }
 
 std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, const MeshgridOptions& options) {
@@ -93,8 +100,10 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, const MeshgridO
   std::vector<Tensor> coordinates;
   coordinates.reserve(vectors.size());
   for (int i = 0; i < rank; ++i) {
-    coordinates.push_back(
-        vectors[i].view(replaced(point, partner(i), vectors[i].numel())).expand(grid));
+    const Tensor line = vectors[i].view(replaced(point, partner(i), vectors[i].numel()));
+    const Tensor converted =
+        delivered(line, MeshgridOptions{.dtype = options.dtype, .device = options.device});
+    coordinates.push_back(as_leaf(converted.expand(grid), options.requires_grad));
   }
   return coordinates;
 }

@@ -32,6 +32,23 @@ TEST(Creation, GenerateTakesNoMemoryOnMeta) {
   EXPECT_EQ(x.dtype(), int64);
 }
 
+TEST(Creation, PatternsTakeADtypeADeviceAndAGradient) {
+  const DiagOptions options{.dtype = float64, .device = Device::cuda(), .requires_grad = true};
+  const Tensor square = tensor({{1, 2}, {3, 4}});
+  const Tensor grid =
+      meshgrid({arange(2), arange(2)},
+               {.dtype = float64, .device = Device::cuda(), .requires_grad = true})[0];
+  const std::array results{diag(square[0], options), tril(square, options), triu(square, options),
+                           grid};
+  const Tensor wanted = tensor(
+      {{{1, 0}, {0, 2}}, {{1, 0}, {3, 4}}, {{1, 2}, {0, 4}}, {{0, 0}, {1, 1}}}, {.dtype = float64});
+  for (size_t i = 0; i < results.size(); ++i) {
+    EXPECT_IDENTICAL(results[i], wanted[i]);
+    EXPECT_EQ(results[i].device(), Device::cuda());
+    EXPECT_TRUE(results[i].requires_grad() && results[i].is_leaf());
+  }
+}
+
 TEST(Creation, ArangeRefusesFractionsInAnIntegerDtype) {
   EXPECT_FAILS(arange(0, 2, 0.5, {.dtype = int64}), DTypeError, "0.5", "int64");
 }

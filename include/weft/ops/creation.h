@@ -135,7 +135,10 @@ template <detail::Integer Columns>
 
 struct DiagOptions {
   detail::ByName _{};
-  int64_t diagonal = 0;  ///< Positive is above the main diagonal, and negative below it.
+  int64_t diagonal = 0;            ///< Positive is above the main diagonal, and negative below it.
+  std::optional<DType> dtype{};    ///< By default the input's.
+  std::optional<Device> device{};  ///< By default the input's.
+  bool requires_grad = false;
 };
 
 /// A square matrix with the vector `x` on a diagonal, or a copy of a diagonal of the matrix `x`.
@@ -154,6 +157,9 @@ enum class GridIndexing : uint8_t {
 struct MeshgridOptions {
   detail::ByName _{};
   GridIndexing indexing = GridIndexing::ij;
+  std::optional<DType> dtype{};    ///< By default the input's.
+  std::optional<Device> device{};  ///< By default the input's.
+  bool requires_grad = false;
 };
 
 /// A view of each vector, expanded to the grid that they span together.
