@@ -30,6 +30,14 @@ set(internal ${sources})
 list(FILTER internal INCLUDE REGEX "_internal_test.cpp$")
 list(REMOVE_ITEM sources ${internal} ${loops})
 
+set(WEFT_TESTS_MATCHING "" CACHE STRING "Build only the test files whose paths match this pattern")
+if(WEFT_TESTS_MATCHING)
+  set(unwanted ${sources})
+  list(FILTER unwanted INCLUDE REGEX "_(test|rows).cpp$")
+  list(FILTER unwanted EXCLUDE REGEX ${WEFT_TESTS_MATCHING})
+  list(REMOVE_ITEM sources ${unwanted})
+endif()
+
 add_executable(weft-tests ${sources})
 target_link_libraries(weft-tests PRIVATE
   weft weft_test_loops nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})

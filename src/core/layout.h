@@ -11,6 +11,8 @@
 
 namespace weft {
 
+class Packings;
+
 [[nodiscard]] constexpr int64_t product(const Shape& sizes) {
   // Unsigned, because the sizes before a zero may overflow.
   uint64_t count = 1;
@@ -59,6 +61,8 @@ struct Layout {
 struct View : Layout {
   std::byte* data = nullptr;
   Device device;
+  /// Set if the elements are frozen: where a kernel may keep its own arrangement of them.
+  Packings* packings = nullptr;
 
   template <class T>
   [[nodiscard]] T* as() const {

@@ -10,6 +10,8 @@
 
 namespace weft {
 
+class Packings;
+
 /// Where a kind of device gets its memory.
 class Memory {
  public:
@@ -41,6 +43,8 @@ class Storage final : public Counted {
 
   [[nodiscard]] std::byte* data() const { return data_; }
   [[nodiscard]] size_t bytes() const { return bytes_; }
+  /// Where the bytes go back to; null if they are borrowed, or from the user's allocator.
+  [[nodiscard]] const Memory* memory() const { return memory_; }
   [[nodiscard]] bool is_borrowed() const { return borrowed_; }
 
   /// Counts writes, so that autograd can tell when a saved tensor has changed.
@@ -52,6 +56,8 @@ class Storage final : public Counted {
   bool stands_in_for_view = false;
   /// Every tensor on it is read-only.
   bool frozen = false;
+  /// Set if it is frozen and not borrowed, so that its bytes can never change.
+  std::shared_ptr<Packings> packings;
 
  private:
   /// Set if the bytes go back there. Otherwise `keeper_` frees them, if anything does.

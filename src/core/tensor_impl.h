@@ -38,6 +38,7 @@ struct TensorImpl final : Counted, View {
     storage = std::move(bytes);
     offset = start;
     data = storage->data() == nullptr ? nullptr : storage->data() + offset * element_size(dtype);
+    packings = storage->packings.get();
   }
 
   /// Whether the elements may be written, and nothing else can see them: no other tensor, view or

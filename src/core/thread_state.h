@@ -1,11 +1,14 @@
 #pragma once
 
 #include <climits>
+#include <optional>
 
 #include "weft/core/device.h"
+#include "weft/core/dtype.h"
 
 namespace weft {
 
+class OpObserver;
 class SaveDiverter;
 struct RandomTape;
 struct ThreadCache;
@@ -17,8 +20,12 @@ struct ThreadState {
   /// These two are set while a checkpointed function runs.
   SaveDiverter* save_diverter = nullptr;
   RandomTape* random_tape = nullptr;
+  /// Set while the profiler or a dry run watches this thread's ops.
+  OpObserver* observer = nullptr;
   int thread_limit = INT_MAX;
   Device default_device;
+  /// The half type that products run in, under `Autocast`.
+  std::optional<DType> autocast;
   bool grad_enabled = true;
   bool detects_anomaly = false;
   bool exiting = false;

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "core/fail.h"
+#include "dispatch/plug_in.h"
 
 namespace weft {
 namespace {

@@ -44,11 +44,4 @@ class Backend : public Memory {
 /// Null for the meta device. Throws a `DeviceError` that says why, if `device` cannot be had.
 [[nodiscard]] const Backend* backend_for(Device device);
 
-/// Rises with every change to this file, to kernels/ or to the elementwise table.
-inline constexpr int backend_version = 1;
-
-/// A plug-in's one entry point, `weft_backend`, with C linkage. It returns a back end that lives
-/// for ever; or null and a reason, when it was built for another version or finds no device.
-using BackendEntry = const Backend*(int version, const char** reason);
-
 }  // namespace weft

@@ -6,12 +6,14 @@
 
 #include <variant>
 
+#include "dispatch/kernels/attention.h"
 #include "dispatch/kernels/copy.h"
 #include "dispatch/kernels/creation.h"
 #include "dispatch/kernels/elementwise.h"
 #include "dispatch/kernels/images.h"
 #include "dispatch/kernels/indexing.h"
 #include "dispatch/kernels/loss.h"
+#include "dispatch/kernels/norms.h"
 #include "dispatch/kernels/optimizers.h"
 #include "dispatch/kernels/products.h"
 #include "dispatch/kernels/random.h"
@@ -29,6 +31,8 @@
   WEFT_INDEXING_KERNELS(X)    \
   WEFT_PRODUCTS_KERNELS(X)    \
   WEFT_IMAGES_KERNELS(X)      \
+  WEFT_NORMS_KERNELS(X)       \
+  WEFT_ATTENTION_KERNELS(X)   \
   WEFT_OPTIMIZERS_KERNELS(X)  \
   WEFT_USER_KERNELS(X)
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "dispatch/backend.h"
+#include "dispatch/plug_in.h"
 
 extern "C" {
 WEFT_API weft::test::LaunchLog weft_stand_in_log;

@@ -25,6 +25,17 @@ struct AdamStep {
   int64_t step;          ///< From 1.
 };
 
+/// n gradients -> n parameters, their n mean squares, then n velocities if there is momentum, then
+/// n mean gradients if it is centred, all updated.
+struct RmspropStep {
+  double lr;
+  double alpha;
+  double eps;
+  double weight_decay;
+  double momentum;
+  bool centered;
+};
+
 }  // namespace weft::kernel
 
-#define WEFT_OPTIMIZERS_KERNELS(X) X(SgdStep) X(AdamStep)
+#define WEFT_OPTIMIZERS_KERNELS(X) X(SgdStep) X(AdamStep) X(RmspropStep)
