@@ -8,6 +8,7 @@
 #include "weft/autograd/grad.h"
 #include "weft/autograd/gradcheck.h"
 #include "weft/autograd/hooks.h"
+#include "weft/core/autocast.h"
 #include "weft/core/borrow.h"
 #include "weft/core/cpu.h"
 #include "weft/core/error.h"

@@ -25,19 +25,26 @@ namespace nn {
 using Role = detail::MemberVisitor::Role;
 
 Members& Members::operator()(std::string_view name, Tensor& parameter) {
-  if (parameter.defined()) visitor_->tensors.push_back({key(name), parameter, Role::parameter});
+  if (parameter.defined()) {
+    visitor_->tensors.push_back({key(name), parameter, Role::parameter, &parameter});
+  }
   return *this;
 }
 
-Members& Members::buffer(std::string_view name, Tensor& buffer) {
-  if (buffer.defined()) visitor_->tensors.push_back({key(name), buffer, Role::buffer});
+Members& Members::buffer(std::string_view name, Tensor& buffer, const BufferOptions& options) {
+  const Role role = options.persistent ? Role::buffer : Role::transient_buffer;
+  if (buffer.defined()) visitor_->tensors.push_back({key(name), buffer, role, &buffer});
   return *this;
 }
 
 Members& Members::operator()(std::string_view name, Module& module) {
-  visitor_->modules.push_back(&module);
+  const size_t position = visitor_->modules.size();
+  visitor_->modules.push_back({key(name), &module, visitor_->depth, visitor_->tensors.size(), 0});
   Members inner(*visitor_, key(name));
+  ++visitor_->depth;
   module.members(inner);
+  --visitor_->depth;
+  visitor_->modules[position].end_tensor = visitor_->tensors.size();
   return *this;
 }
 

@@ -14,16 +14,32 @@ namespace {
 using detail::MemberVisitor;
 using Entry = MemberVisitor::Entry;
 
-std::vector<Entry> distinct_parameters(const Module& module) {
+enum class Kind : uint8_t { parameters, buffers };
+
+std::vector<Entry> distinct(const Module& module, Kind kind) {
   MemberVisitor found(module);
   std::set<const TensorImpl*> seen;
-  std::vector<Entry> parameters;
+  std::vector<Entry> entries;
   for (Entry& entry : found.tensors) {
-    if (entry.role == MemberVisitor::Role::parameter && seen.insert(&impl(entry.tensor)).second) {
-      parameters.push_back(std::move(entry));
+    const bool is_parameter = entry.role == MemberVisitor::Role::parameter;
+    if (is_parameter == (kind == Kind::parameters) && seen.insert(&impl(entry.tensor)).second) {
+      entries.push_back(std::move(entry));
     }
   }
-  return parameters;
+  return entries;
+}
+
+std::vector<Tensor> unnamed(const std::vector<Entry>& entries) {
+  std::vector<Tensor> tensors;
+  tensors.reserve(entries.size());
+  for (const Entry& entry : entries) tensors.push_back(entry.tensor);
+  return tensors;
+}
+
+NamedTensors named(const std::vector<Entry>& entries) {
+  NamedTensors tensors;
+  for (const Entry& entry : entries) tensors.set(entry.key, entry.tensor);
+  return tensors;
 }
 
 void convert(const Module& module, std::optional<Device> device, std::optional<DType> dtype) {
@@ -31,7 +47,8 @@ void convert(const Module& module, std::optional<Device> device, std::optional<D
     fail<DTypeError>("to: a module takes a floating-point dtype, not {}", *dtype);
   }
   const MemberVisitor found(module);
-  for (const auto& [key, tensor, role] : found.tensors) {
+  for (const Entry& entry : found.tensors) {
+    const Tensor& tensor = entry.tensor;
     const Device new_device = device.value_or(tensor.device());
     const DType new_dtype = dtype && is_floating_point(tensor.dtype()) ? *dtype : tensor.dtype();
     if (new_device == tensor.device() && new_dtype == tensor.dtype()) continue;
@@ -39,27 +56,41 @@ void convert(const Module& module, std::optional<Device> device, std::optional<D
       fail<DeviceError>(
           "to: \"{}\" is on the meta device, so it has no values to move to {}; "
           "give it some with load_state_dict",
-          key, new_device);
+          entry.key, new_device);
     }
-    replace_elements(tensor, tensor.detach().to(new_device, new_dtype));
+    Tensor values = tensor.detach().to(new_device, new_dtype);
+    const bool stays_frozen = tensor.is_frozen() && !tensor.requires_grad();
+    replace_elements(tensor, stays_frozen ? std::move(values).freeze() : values);
   }
+}
+
+/// Freezes `tensor` as every handle to it sees it. It is copied only if a view or an alias could
+/// still write to it.
+void freeze_in_place(const Tensor& tensor) {
+  TensorImpl& self = impl(tensor);
+  Tensor values = tensor.detach();
+  const bool alone = self.storage->owners() == 2 && !self.read_only && !self.storage->is_borrowed();
+  if (alone) {
+    // It lets go, so that `values` is the only owner and is frozen where it lies.
+    self.storage = {};
+  }
+  self.requires_grad = false;
+  replace_elements(tensor, std::move(values).freeze());
 }
 
 }  // namespace
 
 void Module::members(Members& /*m*/) {}
 
-std::vector<Tensor> Module::parameters() const {
-  std::vector<Tensor> parameters;
-  for (Entry& entry : distinct_parameters(*this)) parameters.push_back(std::move(entry.tensor));
-  return parameters;
-}
+std::string Module::extra_repr() const { return {}; }
 
-NamedTensors Module::named_parameters() const {
-  NamedTensors parameters;
-  for (Entry& entry : distinct_parameters(*this)) parameters.set(entry.key, entry.tensor);
-  return parameters;
+std::vector<Tensor> Module::parameters() const {
+  return unnamed(distinct(*this, Kind::parameters));
 }
+NamedTensors Module::named_parameters() const { return named(distinct(*this, Kind::parameters)); }
+
+std::vector<Tensor> Module::buffers() const { return unnamed(distinct(*this, Kind::buffers)); }
+NamedTensors Module::named_buffers() const { return named(distinct(*this, Kind::buffers)); }
 
 void Module::to(Device device) { convert(*this, device, {}); }
 void Module::to(DType dtype) { convert(*this, {}, dtype); }
@@ -69,9 +100,41 @@ void Module::zero_grad() {
   for (const Tensor& parameter : parameters()) parameter.set_grad({});
 }
 
-void Module::train(bool mode) {
-  const MemberVisitor found(*this);
-  for (Module* const module : found.modules) module->training_ = mode;
+void Module::requires_grad_(bool requires_grad) {
+  if (requires_grad && frozen_) {
+    fail<AutogradError>(
+        "requires_grad_: this {} is frozen; to train its weights, load its state_dict() into a "
+        "new one",
+        detail::class_name(*this));
+  }
+  for (const Tensor& parameter : parameters()) {
+    if (requires_grad && (parameter.is_frozen() || !is_floating_point(parameter.dtype()))) continue;
+    parameter.requires_grad_(requires_grad);
+    if (!requires_grad) parameter.set_grad({});
+  }
 }
+
+void Module::train(bool mode) {
+  if (mode && frozen_) {
+    fail<Error>(
+        "train: this {} is frozen; to train its weights, load its state_dict() into a new one",
+        detail::class_name(*this));
+  }
+  const MemberVisitor found(*this);
+  for (const auto& inner : found.modules) {
+    if (!inner.module->frozen_) inner.module->training_ = mode;
+  }
+}
+
+void Module::freeze() {
+  const MemberVisitor found(*this);
+  for (const Entry& entry : found.tensors) freeze_in_place(entry.tensor);
+  for (const auto& inner : found.modules) {
+    inner.module->training_ = false;
+    inner.module->frozen_ = true;
+  }
+}
+
+Tensor Layer::operator()(Tensor x) { return forward(std::move(x)); }
 
 }  // namespace weft::nn

@@ -13,16 +13,24 @@ namespace {
 
 using detail::MemberVisitor;
 
+MemberVisitor saved_members(const Module& module) {
+  MemberVisitor found(module);
+  std::erase_if(found.tensors, [](const MemberVisitor::Entry& entry) {
+    return entry.role == MemberVisitor::Role::transient_buffer;
+  });
+  return found;
+}
+
 IncompatibleKeys compare_keys(const MemberVisitor& found, const NamedTensors& state) {
   std::set<std::string_view> keys;
   std::set<const TensorImpl*> supplied;
-  for (const auto& [key, tensor, role] : found.tensors) {
+  for (const auto& [key, tensor, role, member] : found.tensors) {
     keys.insert(key);
     if (state.contains(key)) supplied.insert(&impl(tensor));
   }
 
   IncompatibleKeys result;
-  for (const auto& [key, tensor, role] : found.tensors) {
+  for (const auto& [key, tensor, role, member] : found.tensors) {
     if (!supplied.contains(&impl(tensor))) result.missing_keys.push_back(key);
   }
   for (const auto& [key, value] : state) {
@@ -33,7 +41,7 @@ IncompatibleKeys compare_keys(const MemberVisitor& found, const NamedTensors& st
 
 std::vector<std::string> describe_misshapen(const MemberVisitor& found, const NamedTensors& state) {
   std::vector<std::string> misshapen;
-  for (const auto& [key, tensor, role] : found.tensors) {
+  for (const auto& [key, tensor, role, member] : found.tensors) {
     if (!state.contains(key)) continue;
     const Tensor value = state.at(key);
     if (!value.defined()) fail<Error>("load_state_dict: \"{}\" is an undefined tensor", key);
@@ -60,15 +68,15 @@ std::string listed(std::string_view heading, const std::vector<std::string>& ite
 }  // namespace
 
 NamedTensors Module::state_dict() const {
-  const MemberVisitor found(*this);
+  const MemberVisitor found = saved_members(*this);
   NamedTensors state;
-  for (const auto& [key, tensor, role] : found.tensors) state.set(key, tensor.detach());
+  for (const auto& [key, tensor, role, member] : found.tensors) state.set(key, tensor.detach());
   return state;
 }
 
 IncompatibleKeys Module::load_state_dict(const NamedTensors& state,
                                          const LoadStateDictOptions& options) {
-  const MemberVisitor found(*this);
+  const MemberVisitor found = saved_members(*this);
   IncompatibleKeys keys = compare_keys(found, state);
 
   const std::string wrong_keys = options.strict ? listed("missing", keys.missing_keys) +
@@ -84,7 +92,7 @@ IncompatibleKeys Module::load_state_dict(const NamedTensors& state,
   }
 
   const NoGrad no_grad;
-  for (const auto& [key, tensor, role] : found.tensors) {
+  for (const auto& [key, tensor, role, member] : found.tensors) {
     if (!state.contains(key)) continue;
     const Tensor value = state.at(key);
     if (tensor.device().is_meta()) {

@@ -15,6 +15,11 @@ namespace weft::nn {
 
 class Module;
 
+struct BufferOptions {
+  detail::ByName _{};
+  bool persistent = true;  ///< Whether `state_dict()` holds it.
+};
+
 /// What a module shows its members to. Calls chain, and names join into PyTorch's keys:
 ///
 ///     m("scale", scale)("layers", layers).buffer("mask", mask);  // scale, layers.0.weight, mask
@@ -49,7 +54,7 @@ class WEFT_API Members {
   }
 
   /// A tensor that is saved and moved with the module, but is not a parameter.
-  Members& buffer(std::string_view name, Tensor& buffer);
+  Members& buffer(std::string_view name, Tensor& buffer, const BufferOptions& options = {});
 
  private:
   friend struct detail::MemberVisitor;

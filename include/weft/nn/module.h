@@ -1,5 +1,6 @@
 #pragma once
 
+#include <iosfwd>
 #include <string>
 #include <utility>
 #include <vector>
@@ -32,11 +33,19 @@ class WEFT_API Module {
   /// Shows `m` each parameter, buffer and module that this one holds, and does nothing else.
   virtual void members(Members& m);
 
+  /// The settings that printing shows after the class's name: "in_features=4, bias=true".
+  [[nodiscard]] virtual std::string extra_repr() const;
+
   /// Every parameter, at any depth. A tied one comes once, under its first name.
   [[nodiscard]] std::vector<Tensor> parameters() const;
   [[nodiscard]] NamedTensors named_parameters() const;
 
-  /// Every parameter and buffer, detached but not copied. A tied one comes under each name.
+  /// Every buffer, persistent or not, under the same rules.
+  [[nodiscard]] std::vector<Tensor> buffers() const;
+  [[nodiscard]] NamedTensors named_buffers() const;
+
+  /// Every parameter and persistent buffer, detached but not copied. A tied one comes under each
+  /// name.
   [[nodiscard]] NamedTensors state_dict() const;
 
   /// Copies `state` into the module's tensors, which keep their dtype and device; one on the meta
@@ -53,10 +62,19 @@ class WEFT_API Module {
   /// Drops every parameter's `grad()`.
   void zero_grad();
 
-  /// Sets `is_training()` here and in every module inside.
+  /// Says whether the parameters are trained. One that is not drops its `grad()`, and costs no
+  /// gradient work or optimiser state. Frozen modules inside are passed over.
+  void requires_grad_(bool requires_grad = true);
+
+  /// Sets `is_training()` here and in every module inside, but for frozen ones.
   void train(bool mode = true);
   void eval() { train(false); }
   [[nodiscard]] bool is_training() const { return training_; }
+
+  /// Puts the module in eval mode for good, and makes its tensors read-only where they lie. Any
+  /// number of threads may then call it, and gradients still reach its inputs.
+  void freeze();
+  [[nodiscard]] bool is_frozen() const { return frozen_; }
 
  protected:
   Module() = default;
@@ -65,7 +83,12 @@ class WEFT_API Module {
 
  private:
   bool training_ = true;
+  bool frozen_ = false;
 };
+
+/// The tree of modules, as PyTorch prints it.
+[[nodiscard]] WEFT_API std::string to_string(const Module& module);
+WEFT_API std::ostream& operator<<(std::ostream& out, const Module& module);
 
 /// A module from one tensor to another.
 class WEFT_API Layer : public Module {
@@ -73,7 +96,7 @@ class WEFT_API Layer : public Module {
   virtual Tensor forward(Tensor x) = 0;
 
   /// Calls `forward`, which may write over `x` if nothing else can see it.
-  Tensor operator()(Tensor x) { return forward(std::move(x)); }
+  Tensor operator()(Tensor x);
 };
 
 }  // namespace weft::nn
