@@ -15,8 +15,10 @@ FLOORS = [
     {"backends"},
     {"ops"},
     {"autograd"},
-    {"nn", "optim", "data", "io", "dist"},
+    {"nn", "optim", "data", "io", "dist", "monitor"},
     {"weft.h"},
+    {"vision"},
+    {"vision.h"},
 ]
 LEVELS = {name: level for level, names in enumerate(FLOORS) for name in names}
 PUBLIC, PRIVATE = Path("include/weft"), Path("src")

@@ -3,8 +3,12 @@ find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 find_package(ZLIB REQUIRED)
+# Debian's CMake package of libzip fails unless its command-line tools are installed too.
+find_library(LIBZIP_LIBRARY zip REQUIRED)
+find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/vision/[^/]+$")
 
 # The objects are a target of their own so that tests can reach what the library hides.
 add_library(weft_objects OBJECT ${sources})
@@ -35,4 +39,12 @@ target_link_libraries(weft PRIVATE hwy::hwy TBB::tbb ZLIB::ZLIB ${CMAKE_DL_LIBS}
 target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions)
 if(NOT WEFT_SANITIZE)
   target_link_options(weft PRIVATE LINKER:--no-undefined)
+endif()
+
+target_include_directories(weft_objects SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
+target_link_libraries(weft_objects PUBLIC ${LIBZIP_LIBRARY})
+target_link_libraries(weft PRIVATE ${LIBZIP_LIBRARY})
+
+if(WEFT_BUILD_VISION)
+  add_subdirectory(vision)
 endif()

@@ -26,6 +26,9 @@ target_compile_options(weft_test_loops PRIVATE -O2)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   *_test.cpp *_rows.cpp harness/*.cpp support/*.cpp)
 list(FILTER sources EXCLUDE REGEX "^package/")
+if(NOT WEFT_BUILD_VISION)
+  list(FILTER sources EXCLUDE REGEX "^vision/")
+endif()
 set(internal ${sources})
 list(FILTER internal INCLUDE REGEX "_internal_test.cpp$")
 list(REMOVE_ITEM sources ${internal} ${loops})
@@ -40,7 +43,7 @@ endif()
 
 add_executable(weft-tests ${sources})
 target_link_libraries(weft-tests PRIVATE
-  weft weft_test_loops nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  weft $<TARGET_NAME_IF_EXISTS:weft_vision> weft_test_loops nlohmann_json::nlohmann_json ZLIB::ZLIB ${CMAKE_DL_LIBS})
 target_precompile_headers(weft-tests PRIVATE support/expect.h)
 add_dependencies(weft-tests weft_stand_in)
 

@@ -1,7 +1,5 @@
 #include "training.h"
 
-#include "progress_bar.h"
-
 namespace demo {
 
 using namespace weft;
@@ -10,7 +8,7 @@ void train(nn::Layer& net, const data::LabeledImages& examples, const Flags& fla
   constexpr double first_lr = 3e-3;
   optim::Adam adam(net.parameters(), {.lr = first_lr});
   data::Loader loader(examples, flags.batch_size, {.shuffle = true, .device = device});
-  ProgressBar progress(flags.epochs, examples.size());
+  ProgressBar progress(examples.size(), {.unit = "images", .epochs = flags.epochs});
 
   const auto steps = static_cast<double>(flags.epochs * loader.size());
   double step = 0;
@@ -23,7 +21,7 @@ void train(nn::Layer& net, const data::LabeledImages& examples, const Flags& fla
       const Tensor loss = cross_entropy(net(to_unit_float(batch[0])), batch[1]);
       loss.backward();
       adam.step();
-      progress.advance(batch[1].size(0), loss.item<double>());
+      progress.update(batch[1].size(0), {{"loss", loss.item<double>()}});
     }
   }
 }

@@ -4,8 +4,9 @@
 
 #include "core/fail.h"
 #include "core/random.h"
+#include "data/epoch.h"
+#include "data/prefetcher.h"
 #include "weft/ops/creation.h"
-#include "weft/ops/random.h"
 
 namespace weft::data {
 namespace {
@@ -15,47 +16,168 @@ uint64_t draw_seed() {
   return (uint64_t{bits.a} << 32) | bits.b;
 }
 
+int64_t saved_number(const NamedTensors& state, const std::string& key) {
+  if (!state.contains(key)) {
+    fail<IndexError>("load_state_dict: there is no \"{}\", so this is not a loader's state", key);
+  }
+  const Tensor value = state.at(key);
+  if (value.numel() != 1 || value.dtype() != int64) {
+    fail<ShapeError>("load_state_dict: a loader's \"{}\" is one int64, but this is {} {}", key,
+                     value.dtype(), value.shape());
+  }
+  return value.item<int64_t>();
+}
+
 }  // namespace
 
-Loader::Loader(std::unique_ptr<Source> source, int64_t batch_size, const LoaderOptions& options)
-    : source_(std::move(source)),
-      batch_size_(batch_size),
-      options_(options),
-      generator_(draw_seed()) {
-  if (batch_size < 1) fail<Error>("Loader: the batch size is {}; it must be 1 or more", batch_size);
-}
+struct Loader::State {
+  enum class Phase : uint8_t {
+    waiting,  ///< The next batch is the one at `position`.
+    running,
+    left_early,  ///< `position` is where the loop stopped, but the next one starts a new epoch.
+  };
 
-int64_t Loader::size() const {
-  const int64_t examples = source_->size();
-  const bool has_short_batch = !options_.drop_last && examples % batch_size_ != 0;
-  return (examples / batch_size_) + (has_short_batch ? 1 : 0);
-}
+  /// While a loop runs, the data set is busy on the prefetch thread, and is not asked again.
+  [[nodiscard]] int64_t count_examples() const {
+    return phase == Phase::running ? examples : recipe.dataset.size();
+  }
 
-Loader::Iterator::Iterator(Loader& loader) : loader_(&loader), count_(loader.source_->size()) {
-  order_ = loader.options_.shuffle
-               ? randperm(count_, {.generator = &loader.generator_, .device = Device::cpu()})
-               : arange(count_, {.device = Device::cpu()});
-  if (loader.options_.drop_last) count_ -= count_ % loader.batch_size_;
-  fetch();
-}
+  void start_next_epoch() {
+    position = {.seed = position.seed, .epoch = position.epoch + 1, .given = 0};
+    phase = Phase::waiting;
+  }
+
+  Recipe recipe;
+  Position position;
+  /// The size of the data set when the epoch began. It may change between epochs.
+  int64_t examples = 0;
+  Phase phase = Phase::waiting;
+  /// The loop that moves `position`: of nested ones, the newest.
+  const Pass* leader = nullptr;
+};
+
+/// One loop over a loader.
+class Loader::Pass {
+ public:
+  explicit Pass(std::shared_ptr<State> state) : state_(std::move(state)) {
+    if (state_->phase != State::Phase::waiting) state_->start_next_epoch();
+    start();
+  }
+  ~Pass() {
+    if (!leads()) return;
+    state_->leader = nullptr;
+    if (state_->phase == State::Phase::running) state_->phase = State::Phase::left_early;
+  }
+  Pass(const Pass&) = delete;
+  Pass& operator=(const Pass&) = delete;
+
+  /// Returns false at the end of the epoch.
+  bool fetch(std::vector<Tensor>& batch) {
+    // A state was loaded in the loop's body.
+    if (leads() && state_->phase == State::Phase::waiting) start();
+    if (step_ == epoch_->steps()) {
+      if (leads()) state_->start_next_epoch();
+      return false;
+    }
+    batch = prefetcher_ ? prefetcher_->take() : epoch_->batch(step_);
+    if (const std::optional<Device> device = state_->recipe.options.device) {
+      for (Tensor& field : batch) field = field.to(*device);
+    }
+    ++step_;
+    if (leads()) state_->position.given = epoch_->given_before(step_);
+    return true;
+  }
+
+ private:
+  [[nodiscard]] bool leads() const { return state_->leader == this; }
+
+  void start() {
+    prefetcher_.reset();
+    if (state_->position.given == 0) state_->examples = state_->recipe.dataset.size();
+    epoch_.emplace(state_->recipe, state_->position, state_->examples);
+    step_ = 0;
+    if (const int ahead = state_->recipe.options.prefetch; ahead > 0) {
+      prefetcher_.emplace([this](int64_t step) { return epoch_->batch(step); }, epoch_->steps(),
+                          ahead);
+    }
+    state_->leader = this;
+    state_->phase = State::Phase::running;
+  }
+
+  std::shared_ptr<State> state_;
+  std::optional<Epoch> epoch_;
+  std::optional<Prefetcher> prefetcher_;
+  int64_t step_ = 0;
+};
+
+Loader::Iterator::Iterator(std::unique_ptr<Pass> pass) : pass_(std::move(pass)) { ++*this; }
+Loader::Iterator::Iterator(Iterator&& other) noexcept = default;
+Loader::Iterator& Loader::Iterator::operator=(Iterator&& other) noexcept = default;
+Loader::Iterator::~Iterator() = default;
 
 Loader::Iterator& Loader::Iterator::operator++() {
-  position_ += std::min(loader_->batch_size_, count_ - position_);
-  fetch();
+  // The last batch goes first, so that the next can take its memory while that is still in cache.
+  batch_.clear();
+  if (pass_ && !pass_->fetch(batch_)) pass_.reset();
   return *this;
 }
 
-void Loader::Iterator::fetch() {
-  // The last batch goes first, so that the next can take its memory while that is still in cache.
-  batch_.clear();
-  if (position_ >= count_) return;
-
-  const DeviceScope on_cpu(Device::cpu());
-  const int64_t length = std::min(loader_->batch_size_, count_ - position_);
-  batch_ = loader_->source_->get(order_.narrow(0, position_, length));
-  if (const std::optional<Device> device = loader_->options_.device) {
-    for (Tensor& field : batch_) field = field.to(*device);
+Loader::Loader(int64_t batch_size, const LoaderOptions& options, detail::SharedDataset dataset) {
+  if (batch_size < 1) fail<Error>("Loader: the batch size is {}; it must be 1 or more", batch_size);
+  if (options.prefetch < 0) {
+    fail<Error>("Loader: prefetch is {}; it must be 0 or more", options.prefetch);
   }
+  if (options.rank < 0 || options.rank >= options.world_size) {
+    fail<Error>("Loader: rank {} is outside a world of {}; ranks count from 0", options.rank,
+                options.world_size);
+  }
+  for (const Transform& transform : options.transforms) {
+    if (!transform) fail<Error>("Loader: one of the transforms is an empty function");
+  }
+  // No data set is large enough to tell the difference, and a step's size cannot overflow.
+  batch_size = std::min(batch_size, INT64_MAX / options.world_size);
+  state_ = std::make_shared<State>(
+      State{.recipe = {.dataset = std::move(dataset), .batch_size = batch_size, .options = options},
+            .position = {.seed = options.seed ? *options.seed : draw_seed()}});
+}
+
+int64_t Loader::size() const { return state_->recipe.steps_in(state_->count_examples()); }
+
+int64_t Loader::epoch() const {
+  return state_->position.epoch + (state_->phase == State::Phase::left_early ? 1 : 0);
+}
+
+Loader::Iterator Loader::begin() { return Iterator(std::make_unique<Pass>(state_)); }
+
+NamedTensors Loader::state_dict() const {
+  const DeviceScope on_cpu(Device::cpu());
+  const auto [seed, epoch, given] = state_->position;
+  return {{"seed", tensor(static_cast<int64_t>(seed))},
+          {"epoch", tensor(epoch)},
+          {"position", tensor(given)},
+          {"size", tensor(given > 0 ? state_->examples : state_->count_examples())}};
+}
+
+void Loader::load_state_dict(const NamedTensors& state) {
+  const Position position{.seed = static_cast<uint64_t>(saved_number(state, "seed")),
+                          .epoch = saved_number(state, "epoch"),
+                          .given = saved_number(state, "position")};
+  const int64_t examples = saved_number(state, "size");
+  constexpr int64_t most_epochs = INT64_MAX / 2;
+  if (position.epoch < 0 || position.epoch > most_epochs || position.given < 0 ||
+      position.given > examples) {
+    fail<IndexError>("load_state_dict: no loader is at example {} of {} in epoch {}",
+                     position.given, examples, position.epoch);
+  }
+  if (position.given > 0 && examples != state_->count_examples()) {
+    fail<ShapeError>(
+        "load_state_dict: the state is from partway through {} examples, but this "
+        "loader has {}; resume on the same data set",
+        examples, state_->count_examples());
+  }
+  state_->position = position;
+  state_->examples = examples;
+  state_->phase = State::Phase::waiting;
 }
 
 }  // namespace weft::data

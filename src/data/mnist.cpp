@@ -3,7 +3,6 @@
 #include "core/fail.h"
 #include "data/idx.h"
 #include "data/mnist_folder.h"
-#include "weft/ops/indexing.h"
 
 namespace weft::data {
 namespace {
@@ -28,20 +27,6 @@ LabeledImages read_split(const SplitFiles& files) {
 }
 
 }  // namespace
-
-int64_t LabeledImages::size() const {
-  if (images.size(0) != labels.size(0)) {
-    fail<ShapeError>("LabeledImages: there are {} images but {} labels", images.size(0),
-                     labels.size(0));
-  }
-  return images.size(0);
-}
-
-std::vector<Tensor> LabeledImages::get(const Tensor& indices) const {
-  // The set may have been moved to a GPU whole.
-  return {index_select(images, 0, indices.to(images.device())),
-          index_select(labels, 0, indices.to(labels.device()))};
-}
 
 TrainAndTest load_mnist(const std::string& folder) {
   const SplitFiles train_files(folder, "train");

@@ -6,22 +6,12 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "io/folder.h"
 
 namespace weft::data {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Hidden entries are left out. Sorting puts a plain file before its gzipped twin.
-std::vector<fs::path> sorted_entries(const fs::path& folder, std::error_code& error) {
-  std::vector<fs::path> entries;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    if (!entry->path().filename().string().starts_with('.')) entries.push_back(entry->path());
-  }
-  std::ranges::sort(entries);
-  return entries;
-}
 
 /// A file's name as MNIST itself spells it, after any prefix such as "emnist-digits-".
 std::string usual_spelling(const fs::path& file) {
@@ -38,7 +28,8 @@ using Matches = std::map<std::string, fs::path>;
 Matches matches_in(const fs::path& folder, const std::string& name, bool look_inside = true) {
   std::error_code ignored;
   Matches matches;
-  for (const fs::path& entry : sorted_entries(folder, ignored)) {
+  // Their order puts a plain file before its gzipped twin.
+  for (const fs::path& entry : io::visible_entries(folder, ignored)) {
     const std::string spelling = usual_spelling(entry);
     if (!spelling.ends_with(name)) continue;
     if (!fs::is_directory(entry, ignored)) {
@@ -55,7 +46,7 @@ Matches matches_in(const fs::path& folder, const std::string& name, bool look_in
 
 std::string find_mnist_file(const std::string& folder, const std::string& name) {
   std::error_code error;
-  const std::vector<fs::path> entries = sorted_entries(folder, error);
+  const std::vector<fs::directory_entry> entries = io::visible_entries(folder, error);
   if (error) fail<IoError>("load_mnist: cannot open the folder {}: {}", folder, error.message());
 
   std::vector<fs::path> found;

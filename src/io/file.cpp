@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -44,7 +45,17 @@ void Descriptor::reset(int descriptor) {
   descriptor_ = descriptor;
 }
 
-InputFile::InputFile(std::string path) : path_(std::move(path)) {
+bool write_all(const Descriptor& file, std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(file.get(), bytes.data(), bytes.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return false;
+    bytes = bytes.subspan(static_cast<size_t>(count));
+  }
+  return true;
+}
+
+InputFile::InputFile(std::string path, const char* op) : path_(std::move(path)), op_(op) {
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   file_.reset(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
@@ -67,8 +78,19 @@ void InputFile::read(int64_t offset, std::span<std::byte> bytes) const {
   }
 }
 
+std::string InputFile::start(int64_t count) const {
+  std::string bytes(static_cast<size_t>(std::min(count, size_)), '\0');
+  read(0, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
 void InputFile::refuse(const std::string& cause) const {
-  fail<IoError>("load: {} {}", path_, cause);
+  fail<IoError>("{}: {} {}", op_, path_, cause);
+}
+
+void InputFile::refuse_if_foreign(std::string_view expected) const {
+  const std::string_view kind = foreign_kind(start(telltale_bytes));
+  if (!kind.empty()) refuse(text("is not {} but {}", expected, kind));
 }
 
 AtomicFile::AtomicFile(std::string path)
@@ -105,12 +127,7 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::write(std::span<const std::byte> bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) refuse(last_system_error());
-    bytes = bytes.subspan(static_cast<size_t>(count));
-  }
+  if (!write_all(file_, bytes)) refuse(last_system_error());
 }
 
 void AtomicFile::commit() {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 
 namespace weft::io {
 
@@ -24,20 +25,30 @@ class Descriptor {
   int descriptor_ = -1;
 };
 
-/// A regular file that `load` reads.
+/// Writes all of `bytes`. Returns false, with `errno` set, if it cannot.
+[[nodiscard]] bool write_all(const Descriptor& file, std::span<const std::byte> bytes);
+
+/// A regular file that the public function `op` reads.
 class InputFile {
  public:
-  explicit InputFile(std::string path);
+  InputFile(std::string path, const char* op);
 
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] int descriptor() const { return file_.get(); }
   [[nodiscard]] int64_t size() const { return size_; }
   /// Fills all of `bytes`, or throws.
   void read(int64_t offset, std::span<std::byte> bytes) const;
+  /// The first `count` bytes, or all of a shorter file.
+  [[nodiscard]] std::string start(int64_t count) const;
 
-  /// Throws "load: PATH cause".
+  /// Throws "op: PATH cause".
   [[noreturn]] void refuse(const std::string& cause) const;
+  /// Throws if it is of a kind that often turns up in the place of the `expected` one.
+  void refuse_if_foreign(std::string_view expected) const;
 
  private:
   std::string path_;
+  const char* op_;
   Descriptor file_;
   int64_t size_ = 0;
 };

@@ -10,6 +10,7 @@
 #include "core/tensor_impl.h"
 #include "io/diagnose.h"
 #include "io/file.h"
+#include "io/quote.h"
 #include "io/safetensors_header.h"
 #include "weft/io/files.h"
 #include "weft/ops/creation.h"
@@ -102,7 +103,7 @@ Contents read_contents(const InputFile& file) {
 }  // namespace
 
 NamedTensors load(const std::string& path) {
-  const InputFile file(path);
+  const InputFile file(path, "load");
   const auto [header, data_start] = read_contents(file);
   NamedTensors tensors;
   for (const StoredTensor& stored : header.tensors) {
@@ -118,7 +119,7 @@ NamedTensors load(const std::string& path) {
 }
 
 Metadata load_metadata(const std::string& path) {
-  return read_contents(InputFile(path)).header.metadata;
+  return read_contents(InputFile(path, "load_metadata")).header.metadata;
 }
 
 void save(const NamedTensors& tensors, const std::string& path, const SaveOptions& options) {

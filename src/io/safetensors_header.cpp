@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "io/quote.h"
 
 namespace weft::io {
 namespace {
@@ -183,12 +184,11 @@ class HeaderParser final : public nlohmann::json_sax<Json> {
   std::optional<Shape> offsets_;
 };
 
-std::string json_string(const std::string& value) {
-  try {
-    return Json(value).dump();
-  } catch (const Json::type_error&) {
+std::string checked_string(const std::string& value) {
+  if (!is_utf8(value)) {
     fail<IoError>("save: {} is not UTF-8, as names and metadata must be", quoted_name(value));
   }
+  return json_string(value);
 }
 
 }  // namespace
@@ -203,21 +203,15 @@ SafetensorsHeader parse_header(std::string_view json, const InputFile& file) {
 std::string format_header(const SafetensorsHeader& header) {
   std::string pairs;
   for (const auto& [key, value] : header.metadata) {
-    pairs += text("{}{}:{}", pairs.empty() ? "" : ",", json_string(key), json_string(value));
+    pairs += text("{}{}:{}", pairs.empty() ? "" : ",", checked_string(key), checked_string(value));
   }
   std::string json = text(R"({{"{}":{{{}}})", metadata_key, pairs);
   for (const auto& [name, dtype, shape, begin, end] : header.tensors) {
     if (name == metadata_key) fail<IoError>("save: the format reserves the name \"{}\"", name);
-    json += text(R"(,{}:{{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})", json_string(name),
+    json += text(R"(,{}:{{"dtype":"{}","shape":{},"data_offsets":[{},{}]}})", checked_string(name),
                  dtype_names[static_cast<size_t>(dtype)], shape, begin, end);
   }
   return json + '}';
-}
-
-std::string quoted_name(const std::string& name) {
-  constexpr size_t longest = 200;
-  const Json shown = name.size() > longest ? name.substr(0, longest) + "..." : name;
-  return shown.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace weft::io

@@ -33,7 +33,4 @@ struct SafetensorsHeader {
 
 [[nodiscard]] std::string format_header(const SafetensorsHeader& header);
 
-/// Text from a file, made fit for an error message: quoted, escaped and cut short.
-[[nodiscard]] std::string quoted_name(const std::string& name);
-
 }  // namespace weft::io

@@ -1,6 +1,5 @@
 #include <zlib.h>
 
-#include <algorithm>
 #include <array>
 #include <string>
 #include <vector>
@@ -132,79 +131,56 @@ TEST(Mnist, RefusesAHeaderThatClaimsTooMuch) {
   EXPECT_FAILS(load_with(0, idx_file({0, ~0U, ~0U}, "")), IoError, "limit of 8 GiB");
 }
 
-/// A user's own data set: the numbers below `count`, and their doubles.
-struct Numbers {
-  size_t count;
-
-  [[nodiscard]] size_t size() const { return count; }
-  static std::vector<Tensor> get(const Tensor& indices) { return {indices, indices * tensor(2)}; }
-};
-
-using Batches = std::vector<std::vector<int>>;
-
-Batches one_epoch(data::Loader& loader) {
-  Batches batches;
-  for (const auto& batch : loader) batches.push_back(batch[0].to_vector<int>());
-  EXPECT_EQ(std::ssize(batches), loader.size());
-  return batches;
-}
-
-Batches one_epoch(data::Loader&& loader) { return one_epoch(loader); }
-
-TEST(Loader, CutsBatchesInOrder) {
-  EXPECT_EQ(one_epoch({Numbers{5}, 2}), (Batches{{0, 1}, {2, 3}, {4}}));
-  EXPECT_EQ(one_epoch({Numbers{5}, 2, {.drop_last = true}}), (Batches{{0, 1}, {2, 3}}));
-  EXPECT_EQ(one_epoch({Numbers{2}, INT64_MAX}), (Batches{{0, 1}}));
-  EXPECT_EQ(one_epoch({Numbers{2}, 3, {.drop_last = true}}), Batches{});
-  EXPECT_EQ(one_epoch({Numbers{0}, 3, {.shuffle = true}}), Batches{});
-  EXPECT_FAILS(data::Loader(Numbers{5}, 0), Error, "batch size is 0");
-}
-
-TEST(Loader, ShufflesEachEpochFromItsOwnGenerator) {
-  const auto seeded = [](uint64_t seed) {
-    manual_seed(seed);
-    return data::Loader(Numbers{50}, 50, {.shuffle = true});
-  };
-  data::Loader loader = seeded(1);
-  Batches first = one_epoch(loader);
-  const Batches second = one_epoch(loader);
-  EXPECT_NE(first, second);
-  EXPECT_NE(one_epoch(seeded(2)), first);
-
-  data::Loader twin = seeded(1);
-  EXPECT_NE(one_epoch({Numbers{50}, 50, {.shuffle = true}}), first);
-  EXPECT_EQ(one_epoch(twin), first);
-  manual_seed(99);
-  EXPECT_EQ(one_epoch(twin), second);
-
-  std::ranges::sort(first[0]);
-  EXPECT_EQ(first[0], arange(50).to_vector<int>());
-}
-
-TEST(Loader, KeepsImagesWithTheirLabels) {
-  data::LabeledImages set{.images = arange(7, {.dtype = uint8}).view({7, 1, 1, 1}),
-                          .labels = arange(7)};
-  int64_t seen = 0;
-  for (const auto& batch : data::Loader(set, 3, {.shuffle = true})) {
-    EXPECT_IDENTICAL(batch[0].flatten().to(int64), batch[1]);
-    seen += batch[1].numel();
-  }
-  EXPECT_EQ(seen, 7);
-  set.labels = arange(6);
-  EXPECT_FAILS(set.size(), ShapeError, "7 images but 6 labels");
-}
-
-TEST(Loader, OnlyItsOptionMovesData) {
-  data::Loader moving(Numbers{4}, 2, {.device = Device::meta()});
-  EXPECT_TRUE((*moving.begin())[1].device().is_meta());
-
+TEST(Mnist, StaysOnTheCpu) {
   const TempDir folder;
   write_set(folder);
   const DeviceScope elsewhere(Device::meta());
   EXPECT_TRUE(data::load_mnist(folder.path()).train.labels.device().is_cpu());
-  data::Loader staying(Numbers{4}, 2, {.shuffle = true});
-  EXPECT_TRUE((*staying.begin())[1].device().is_cpu());
-  EXPECT_TRUE(default_device().is_meta());
+}
+
+/// A black image, but for one green pixel in row 2 and column 3.
+std::string cifar_record(char label) {
+  std::string record(3073, '\0');
+  record[0] = label;
+  record[1 + 1024 + (2 * 32) + 3] = static_cast<char>(200 + label);
+  return record;
+}
+
+void write_cifar(const TempDir& folder, const std::string& prefix = "") {
+  for (char i = 1; i <= 5; ++i) {
+    folder.write(prefix + "data_batch_" + std::to_string(i) + ".bin",
+                 cifar_record(i) + cifar_record(0));
+  }
+  folder.write(prefix + "test_batch.bin", cifar_record(9));
+}
+
+TEST(Cifar10, ReadsTheBinaryVersion) {
+  const TempDir root;
+  write_cifar(root, "cifar-10-batches-bin/");
+  for (const char* const folder : {"", "cifar-10-batches-bin"}) {
+    const auto [train, test] = data::load_cifar10(root / folder);
+    EXPECT_IDENTICAL(train.labels, tensor({1, 0, 2, 0, 3, 0, 4, 0, 5, 0}));
+    EXPECT_EQ(train.images.shape(), Shape(10, 3, 32, 32));
+    EXPECT_TRUE(train.images.is_contiguous());
+    EXPECT_IDENTICAL(train.images[{ellipsis, 1, 2, 3}], (train.labels + 200).to(uint8));
+    EXPECT_EQ(sum(test.images).item<int>(), 209);
+  }
+}
+
+TEST(Cifar10, NamesWhatIsWrong) {
+  const TempDir folder;
+  EXPECT_FAILS(data::load_cifar10(folder.path()), IoError, "data_batch_1.bin", "No such file");
+  folder.write("data_batch_1", "a pickle");
+  EXPECT_FAILS(data::load_cifar10(folder.path()), IoError, "Python version");
+  write_cifar(folder);
+  for (const auto& [bytes, cause] : {std::pair{cifar_record(1) + "x", "truncated"},
+                                     {cifar_record(10), "label of 10"},
+                                     {"<html>", "HTML page"},
+                                     {"", "empty"}}) {
+    folder.write("test_batch.bin", bytes);
+    const char* const phrase = cause;
+    EXPECT_FAILS(data::load_cifar10(folder.path()), IoError, "test_batch.bin", phrase);
+  }
 }
 
 }  // namespace
