@@ -27,6 +27,11 @@ void fill(const View& view, Scalar value) {
   });
 }
 
+void sum_parts(const View& parts, const View& total) {
+  const std::array views{&parts, &total};
+  run(kernel::Reduce{kernel::Reduction::sum, 1}, Views({views.data(), 1}), Views({&views[1], 1}));
+}
+
 void run(const kernel::Copy& /*op*/, Views in, Views out) { copy(in[0], out[0]); }
 
 void run(const kernel::Transfer& /*op*/, Views in, Views out) { copy(in[0], out[0]); }

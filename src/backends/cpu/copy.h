@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/blocks.h"
+#include "core/dtype.h"
 #include "core/layout.h"
 #include "weft/core/scalar.h"
 
@@ -38,6 +39,20 @@ class Staged {
   Scratch<std::byte> scratch_;
   View staged_;
 };
+
+/// The contiguous layout that a kernel computes on, for a view of any strides and dtype.
+[[nodiscard]] inline Layout working_layout(const Layout& view) {
+  return contiguous_layout(view.shape, compute_dtype(view.dtype));
+}
+
+/// The first element of a view that may be absent.
+template <class T>
+[[nodiscard]] T* data_or_null(const View* view) {
+  return view != nullptr ? view->as<T>() : nullptr;
+}
+
+/// `total` = the sum of `parts` over its first dimension, in an order that follows the shapes.
+void sum_parts(const View& parts, const View& total);
 
 class StagedInput : public Staged {
  public:

@@ -8,34 +8,23 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/softmax_rows.cpp"
 #include <hwy/foreach_target.h>
 
-#include "backends/cpu/simd/exponential.h"
+#include "backends/cpu/simd/rows.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-/// The sum of `term(i, n)` over a row. Long rows are added up in pieces, in double.
-template <class T, class Term>
-HWY_INLINE T sum_over(int64_t count, const Term& term) {
-  constexpr int64_t piece = 128 * Lanes<T>::count;
-  double total = 0;
-  for (int64_t start = 0; start < count; start += piece) {
-    total += fold_vectors<T>(count - start < piece ? count - start : piece, Sum(),
-                             [&](int64_t i, int64_t n) { return term(start + i, n); });
-  }
-  return static_cast<T>(total);
-}
-
 template <class T>
 HWY_INLINE T largest_of(const T* x, int64_t count) {
-  return fold_vectors<T>(count, Largest(),
+  return fold_vectors<T>(count, LargestNumber(),
                          [=](int64_t i, int64_t n) { return Lanes<T>::load(x + i, n); });
 }
 
 template <class T>
 HWY_FLATTEN LogSumExp<T> log_sum_exp(const T* x, int64_t count) {
   const T largest = largest_of(x, count);
-  const T sum = sum_over<T>(
-      count, [=](int64_t i, int64_t n) { return exp(Lanes<T>::load(x + i, n) - largest); });
+  const T sum = sum_over<T>(count, [=](int64_t i, int64_t n) {
+    return exp_of_negative(Lanes<T>::load(x + i, n) - largest);
+  });
   return {largest, std::log(sum)};
 }
 
@@ -44,7 +33,7 @@ HWY_FLATTEN void softmax(const T* x, T* y, int64_t count, T scale) {
   using V = Lanes<T>;
   const T largest = largest_of(x, count);
   const T factor = scale / sum_over<T>(count, [=](int64_t i, int64_t n) {
-                     const V power = exp(V::load(x + i, n) - largest);
+                     const V power = exp_of_negative(V::load(x + i, n) - largest);
                      power.store(y + i, n);
                      return power;
                    });

@@ -6,7 +6,5 @@ namespace weft::cpu {
   [[gnu::weak]] void run(const kernel::name&, Views, Views) { \
     fail<Error>(#name " is not written");                     \
   }
-WEFT_NORMS_KERNELS(WEFT_UNWRITTEN)
-WEFT_ATTENTION_KERNELS(WEFT_UNWRITTEN)
 WEFT_UNWRITTEN(RmspropStep)
 }  // namespace weft::cpu

@@ -132,8 +132,7 @@ void run(const kernel::Conv2dWeightGradient& op, Views in, Views out) {
     // [part, filter, channel, row, column], stored with the filters innermost.
     const View each = view_of(parts.data(), ordered_layout(inserted(out[0].shape, 0, sums.parts()),
                                                            {0, 3, 4, 2, 1}, dtype_of<T>));
-    const std::array views{&each, &gradient.view()};
-    run(kernel::Reduce{kernel::Reduction::sum, 1}, Views({&views[0], 1}), Views({&views[1], 1}));
+    sum_parts(each, gradient.view());
   });
   gradient.write_back();
 }
