@@ -17,7 +17,7 @@ while read -r file; do
   case $file in
     # Kept letter for letter, as proof that programs written against it still build.
     examples/lenet5.cpp) cpp+=("$file") ;;
-    *.cpp | *.h) cpp+=("$file") formatted+=("$file") ;;
+    *.cpp | *.cu | *.h) cpp+=("$file") formatted+=("$file") ;;
     python/*.py) python+=("$file") package+=("$file") ;;
     *.py) python+=("$file") programs+=("$file") ;;
     *.sh | run | .ci/run) shell+=("$file") ;;

@@ -1,7 +1,8 @@
 """Runs clang-tidy on the C++ files named, by their paths from the project's root.
 
 A header is checked through a source that includes it. A source that passed is not checked again
-until it, one of its headers, its flags or the settings change.
+until it, one of its headers, its flags or the settings change. CUDA sources are checked as the
+emulator compiles them.
 """
 
 import hashlib
@@ -81,7 +82,7 @@ def main() -> None:
     PASSED.mkdir(exist_ok=True)
     files = {Path(name).resolve() for name in sys.argv[1:]}
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    if all(file.suffix == ".cpp" for file in files):
+    if all(file.suffix != ".h" for file in files):
         entries = [entry for entry in entries if Path(entry["file"]).resolve() in files]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         sources = covering(files, list(pool.map(scan, entries)))

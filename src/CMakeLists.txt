@@ -9,6 +9,7 @@ find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/vision/[^/]+$")
+list(FILTER sources EXCLUDE REGEX /src/backends/cuda/)
 
 # The objects are a target of their own so that tests can reach what the library hides.
 add_library(weft_objects OBJECT ${sources})
@@ -47,4 +48,8 @@ target_link_libraries(weft PRIVATE ${LIBZIP_LIBRARY})
 
 if(WEFT_BUILD_VISION)
   add_subdirectory(vision)
+endif()
+
+if(WEFT_BUILD_CUDA AND weft_has_cuda_toolkit AND NOT WEFT_SANITIZE)
+  add_subdirectory(backends/cuda)
 endif()

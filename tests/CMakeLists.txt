@@ -3,6 +3,10 @@ find_package(GTest REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 
+if(weft_has_cuda_toolkit)
+  add_subdirectory(emulator)
+endif()
+
 # The library under test keeps its own flags. Tests only call it, so they are built for compile time.
 add_compile_options(-O0 -Wno-unused-result)
 set(stand_in_dir ${CMAKE_CURRENT_BINARY_DIR}/stand_in)

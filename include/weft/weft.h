@@ -11,6 +11,7 @@
 #include "weft/core/autocast.h"
 #include "weft/core/borrow.h"
 #include "weft/core/cpu.h"
+#include "weft/core/cuda.h"
 #include "weft/core/error.h"
 #include "weft/core/grad_mode.h"
 #include "weft/core/memory.h"

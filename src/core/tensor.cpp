@@ -1,4 +1,5 @@
 #include "core/fail.h"
+#include "core/pinned.h"
 #include "core/tensor_impl.h"
 #include "weft/core/typed_view.h"
 
@@ -28,7 +29,12 @@ bool TensorImpl::is_sole_owner() const {
 }
 
 void TensorImpl::require_writable(std::string_view op) const {
-  if (!read_only) return;
+  if (!read_only) {
+    // Pinned memory, which is borrowed, is not fit to write while a GPU is still reading it.
+    const auto wait = storage->is_borrowed() && device.is_cpu() ? wait_for_uploads.load() : nullptr;
+    if (wait != nullptr) wait(storage->data());
+    return;
+  }
   fail<Error>(
       "{}: cannot write to a tensor that is {}; read it through a const handle, or write to a "
       "clone()",

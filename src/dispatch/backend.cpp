@@ -8,12 +8,13 @@
 
 #include "core/fail.h"
 #include "dispatch/plug_in.h"
+#include "weft/core/cuda.h"
 
 namespace weft {
 namespace {
 
 struct Plugin {
-  const Backend* backend = nullptr;
+  const PlugIn* backend = nullptr;
   std::string why_not;
 };
 
@@ -40,7 +41,7 @@ Plugin open_plugin(const std::string& file) {
   if (entry == nullptr) return {nullptr, dlerror()};  // NOLINT(concurrency-mt-unsafe): not in glibc
 
   const char* reason = "";
-  const Backend* const backend = reinterpret_cast<BackendEntry*>(entry)(backend_version, &reason);
+  const PlugIn* const backend = reinterpret_cast<BackendEntry*>(entry)(backend_version, &reason);
   return {backend, reason};
 }
 
@@ -49,7 +50,7 @@ const Plugin& cuda_plugin() {
   return plugin;
 }
 
-[[gnu::noinline]] const Backend* cuda_backend(Device device) {
+[[gnu::noinline]] const PlugIn* cuda_backend(Device device) {
   const Plugin& cuda = cuda_plugin();
   if (cuda.backend == nullptr) {
     fail<DeviceError>("cannot use {}: {}; Device::best() falls back to the CPU", device,
@@ -68,7 +69,17 @@ const Backend* backend_for(Device device) {
   return device.is_cpu() ? &cpu_backend() : nullptr;
 }
 
-Device Device::best() { return cuda_plugin().backend != nullptr ? cuda() : cpu(); }
+const PlugIn& plug_in_for(std::string_view op, Device device) {
+  if (!device.is_cuda()) fail<DeviceError>("{}: needs a CUDA device, but got {}", op, device);
+  return *cuda_backend(device);
+}
+
+int cuda_device_count() {
+  const PlugIn* const backend = cuda_plugin().backend;
+  return backend != nullptr ? backend->device_count() : 0;
+}
+
+Device Device::best() { return cuda_device_count() > 0 ? cuda() : cpu(); }
 
 void synchronize(Device device) {
   if (const Backend* backend = backend_for(device)) backend->synchronize(device);

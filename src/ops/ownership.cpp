@@ -4,7 +4,7 @@
 
 #include "core/fail.h"
 #include "core/tensor_impl.h"
-#include "dispatch/backend.h"
+#include "dispatch/plug_in.h"
 #include "weft/core/borrow.h"
 
 namespace weft {
@@ -30,6 +30,26 @@ Layout borrowed_layout(DType dtype, const Shape& shape, const Strides& strides) 
   return layout;
 }
 
+/// Gives borrowed memory back, once its owner can safely use it again.
+struct Loan {
+  ~Loan() {
+    try {
+      if (stream) {
+        make_stream_wait(*stream, device);
+      } else if (device.is_cuda()) {
+        plug_in_for("borrow", device).finish(device);
+      }
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a lost device runs no more kernels.
+    }
+    if (deleter) deleter(data);
+  }
+
+  void* data = nullptr;
+  std::function<void(void*)> deleter;
+  Device device;
+  std::optional<CudaStream> stream;
+};
+
 Tensor frozen(Tensor tensor) {
   impl(tensor).read_only = true;
   impl(tensor).storage->frozen = true;
@@ -51,21 +71,25 @@ Tensor borrow(void* data, DType dtype, const Shape& shape, const BorrowOptions& 
                 element_size(dtype), dtype);
   }
 
-  struct Keeper {
-    void* data = nullptr;
-    std::function<void(void*)> deleter;
-    ~Keeper() {
-      if (deleter) deleter(data);
+  if (options.stream) {
+    if (!options.device.is_cuda()) {
+      fail<DeviceError>("borrow: got a stream for memory on {}; name its CUDA device too",
+                        options.device);
     }
-  };
-  const auto keeper = options.deleter.call ? std::make_shared<Keeper>() : nullptr;
+    wait_for_stream(options.device, *options.stream);
+  }
+
+  const auto loan =
+      options.deleter.call || options.device.is_cuda() ? std::make_shared<Loan>() : nullptr;
   Tensor tensor = unplaced_tensor(layout, options.device);
   const auto bytes = static_cast<size_t>(layout.extent() * element_size(dtype));
-  impl(tensor).place(Ref(new Storage(static_cast<std::byte*>(data), bytes, keeper)), 0);
+  impl(tensor).place(Ref(new Storage(static_cast<std::byte*>(data), bytes, loan)), 0);
   // Armed last, so that the memory stays the caller's if anything above throws.
-  if (keeper) {
-    keeper->data = data;
-    keeper->deleter = options.deleter.call;
+  if (loan) {
+    loan->data = data;
+    loan->deleter = options.deleter.call;
+    loan->device = options.device;
+    loan->stream = options.stream;
   }
   return tensor;
 }

@@ -63,7 +63,7 @@ class HostViews {
   std::vector<const View*> pointers_;
 };
 
-class StandIn final : public Backend {
+class StandIn final : public PlugIn {
  public:
   [[nodiscard]] int device_count() const override { return 2; }
 
@@ -107,7 +107,16 @@ class StandIn final : public Backend {
                          HostViews(outputs, device, never).get());
   }
 
+  // Its work is done when a launch returns, so there is nothing to wait for or to pin.
   void synchronize(Device /*device*/) const override {}
+  void finish(Device /*device*/) const override {}
+  [[nodiscard]] CudaStream stream(Device /*device*/) const override { return nullptr; }
+  void order_streams(Device /*device*/, CudaStream /*first*/,
+                     CudaStream /*second*/) const override {}
+  [[nodiscard]] void* allocate_pinned(size_t bytes) const override { return operator new(bytes); }
+  void release_pinned(void* block) const noexcept override { operator delete(block); }
+  [[nodiscard]] bool is_pinned(const void* /*address*/) const override { return false; }
+  void wait_for_uploads_from(const void* /*address*/) const override {}
 
  private:
   static void transfer(const View& from, const View& to) {
@@ -126,7 +135,7 @@ class StandIn final : public Backend {
 }  // namespace
 }  // namespace weft::test
 
-extern "C" WEFT_API const weft::Backend* weft_backend(int version, const char** reason) {
+extern "C" WEFT_API const weft::PlugIn* weft_backend(int version, const char** reason) {
   // Lets a test see what a plug-in left over from another release does.
   const bool outdated = secure_getenv("WEFT_STAND_IN_OUTDATED") != nullptr;
   if (version != weft::backend_version - (outdated ? 1 : 0)) {

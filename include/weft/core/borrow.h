@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
+#include "weft/core/cuda.h"
 #include "weft/core/tensor.h"
 
 namespace weft {
@@ -48,6 +50,10 @@ struct BorrowOptions {
   /// Called once the last tensor on the memory has gone. It must not throw. If `borrow` itself
   /// throws, the memory is still the caller's.
   detail::Deleter deleter{};
+  /// For a GPU's memory: the stream in which its owner uses it. Weft's work waits for what is queued
+  /// there, and when the last tensor goes, that stream waits for Weft's work. With no stream, the
+  /// values must be ready, and the last tensor waits for the device as it goes.
+  std::optional<CudaStream> stream{};
 };
 
 /// A tensor on memory that Weft did not allocate, without a copy. Without a deleter, the memory

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "backends/cuda/bad_index.h"
+
+namespace weft::cuda {
+
+/// Makes the next wait for the device throw an `IndexError`. Only one report is kept until then.
+inline __device__ void sound(const IndexAlarm& alarm, int64_t index, int64_t size,
+                             int64_t position = 0) {
+  if (atomicCAS(alarm.claimed, 0U, 1U) != 0) return;
+  *alarm.report = {alarm.complaint, index, size, position, 0};
+  __threadfence_system();
+  *static_cast<volatile unsigned*>(&alarm.report->filled) = 1;
+}
+
+}  // namespace weft::cuda

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <mutex>
+#include <string>
+
+#include "backends/cuda/bad_index.h"
+#include "backends/cuda/runtime.h"
+#include "core/layout.h"
+
+namespace weft::cuda {
+
+/// One device: its stream and its memory. All of Weft's work on it is in that one stream, whichever
+/// thread asks, so a block can be released, and taken again, while kernels still use it.
+/// Every member but `at` needs the device to be current.
+class Gpu {
+ public:
+  /// Starts the device on first use. It is never shut down, since static tensors may outlive it.
+  [[nodiscard]] static Gpu& at(Device device);
+
+  [[nodiscard]] Device device() const { return device_; }
+  [[nodiscard]] int index() const { return device_.index(); }
+  [[nodiscard]] cudaStream_t stream() const { return stream_; }
+  [[nodiscard]] std::mutex& launch_mutex() { return launch_mutex_; }
+
+  /// Aligned to 256 bytes. Throws `OutOfMemory` if there is no room even with the cache emptied.
+  [[nodiscard]] void* allocate(size_t bytes);
+  void release(void* block) noexcept;
+
+  [[nodiscard]] size_t cached_bytes() const;
+  /// The cache is cut down to it at each wait, which is when released blocks become free.
+  void set_cache_limit(size_t bytes);
+  void empty_cache();
+
+  [[nodiscard]] IndexAlarm index_alarm(IndexComplaint complaint) const {
+    return {complaint, report_, report_claimed_};
+  }
+
+  /// Waits for the stream, and then throws the `IndexError` that a kernel has reported, if any.
+  void wait();
+
+ private:
+  explicit Gpu(Device device);
+
+  [[nodiscard]] size_t pool_bytes(cudaMemPoolAttr which) const;
+  void shrink_cache_to(size_t bytes);
+  void throw_bad_index();
+
+  Device device_;
+  cudaStream_t stream_ = nullptr;
+  cudaMemPool_t pool_ = nullptr;
+  std::atomic<size_t> cache_limit_ = SIZE_MAX;
+  BadIndex* report_ = nullptr;
+  unsigned* report_claimed_ = nullptr;
+  std::mutex launch_mutex_;
+};
+
+/// Why the plug-in cannot run on the device of this index, or nothing if it can.
+[[nodiscard]] std::string why_unusable(int index);
+
+/// The least compute capability that the kernels were compiled for, such as 90.
+extern const int oldest_architecture;
+
+/// Uninitialised device memory for the kernels that are launched during a scope.
+template <class T>
+class Scratch {
+ public:
+  Scratch(Gpu& gpu, int64_t count)
+      : gpu_(gpu),
+        data_(count > 0 ? static_cast<T*>(gpu.allocate(static_cast<size_t>(count) * sizeof(T)))
+                        : nullptr) {}
+  ~Scratch() {
+    if (data_ != nullptr) gpu_.release(data_);
+  }
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+  [[nodiscard]] T* data() const { return data_; }
+  [[nodiscard]] View view(const Layout& layout) const {
+    return {layout, reinterpret_cast<std::byte*>(data_), gpu_.device()};
+  }
+
+ private:
+  Gpu& gpu_;
+  T* data_;
+};
+
+}  // namespace weft::cuda

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "backends/cuda/gpu.h"
+#include "core/arithmetic.h"
+
+namespace weft::cuda {
+
+/// The size of a block, unless a kernel has a reason for another.
+inline constexpr int block_threads = 256;
+
+struct Grid {
+  dim3 blocks;
+  dim3 threads = block_threads;
+  /// For `dynamic_shared`. With the kernel's own arrays, at most 48 KiB.
+  size_t shared_bytes = 0;
+};
+
+/// A block for each of `count` things, for a kernel that loops with `each_block(count)`.
+[[nodiscard]] inline Grid block_for_each(int64_t count, int threads = block_threads) {
+  return {static_cast<unsigned>(std::min<int64_t>(count, INT32_MAX)),
+          static_cast<unsigned>(threads)};
+}
+
+/// A thread for each, for a kernel that loops with `each_thread(count)`.
+[[nodiscard]] inline Grid thread_for_each(int64_t count) {
+  return block_for_each(ceil_div(count, block_threads));
+}
+
+/// Queues `kernel` on the device's stream. Unlike CUDA, it takes a grid of no blocks.
+template <class... Parameters, class... Arguments>
+void launch(const Gpu& gpu, void (*kernel)(Parameters...), const Grid& grid,
+            Arguments&&... arguments) {
+  static_assert((sizeof(Parameters) + ... + 0) <= 4096, "too much to pass to a kernel");
+  if (grid.blocks.x == 0 || grid.blocks.y == 0 || grid.blocks.z == 0) return;
+  const cudaLaunchConfig_t config{grid.blocks,  grid.threads, grid.shared_bytes,
+                                  gpu.stream(), nullptr,      0};
+  check(cudaLaunchKernelEx(&config, kernel, std::forward<Arguments>(arguments)...),
+        "launching a kernel");
+}
+
+}  // namespace weft::cuda
