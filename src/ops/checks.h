@@ -23,6 +23,13 @@ inline void require_same_dtype(std::string_view op, std::string_view role_a, DTy
   }
 }
 
+/// Throws unless `value` is from 0 to 1.
+inline void require_share(std::string_view op, std::string_view role, double value) {
+  if (!(value >= 0 && value <= 1)) {
+    fail<Error>("{}: {} is {}, but must be from 0 to 1", op, role, value);
+  }
+}
+
 /// Rejects a factor that a tensor of integers cannot be scaled by.
 inline void require_factor_fits(std::string_view op, std::string_view role, Scalar factor,
                                 DType dtype) {

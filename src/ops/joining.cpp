@@ -108,23 +108,6 @@ struct Cat {
   }
 };
 
-/// Joins tensors whose shapes agree outside `dim`.
-Tensor joined(std::string_view op, std::span<Tensor> tensors, int dim) {
-  Cat join{op, dim, {}, {}};
-  DType dtype = tensors[0].dtype();
-  Shape shape = replaced(tensors[0].shape(), dim, 0);
-  join.sizes.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) {
-    dtype = promote_types(dtype, tensor.dtype());
-    join.sizes.push_back(impl(tensor).shape[dim]);
-    if (__builtin_add_overflow(shape[dim], join.sizes.back(), &shape[dim])) {
-      fail<ShapeError>("{}: the result has more elements than memory can address", op);
-    }
-  }
-  join.layout = assembled_layout(shape, dtype, tensors);
-  return std::move(dispatch(ErasedOp(join), tensors)[0]);
-}
-
 /// Whether the strides that say anything fall from each dimension in `order` to the next.
 bool is_ordered(const Layout& x, const Dims& order) {
   int64_t previous = INT64_MAX;
@@ -145,6 +128,32 @@ Layout assembled_layout(const Shape& shape, DType dtype, std::span<const Tensor>
   // A part with one channel is in both orders, and leaves the choice to the others.
   const bool channels_last = shape.size() == 4 && all_in({0, 2, 3, 1}) && !all_in({0, 1, 2, 3});
   return channels_last ? channels_last_layout(shape, dtype) : contiguous_layout(shape, dtype);
+}
+
+Tensor joined(std::string_view op, std::span<Tensor> tensors, int dim) {
+  Cat join{op, dim, {}, {}};
+  DType dtype = tensors[0].dtype();
+  Shape shape = replaced(tensors[0].shape(), dim, 0);
+  join.sizes.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) {
+    dtype = promote_types(dtype, tensor.dtype());
+    join.sizes.push_back(impl(tensor).shape[dim]);
+    if (__builtin_add_overflow(shape[dim], join.sizes.back(), &shape[dim])) {
+      fail<ShapeError>("{}: the result has more elements than memory can address", op);
+    }
+  }
+  join.layout = assembled_layout(shape, dtype, tensors);
+  return std::move(dispatch(ErasedOp(join), tensors)[0]);
+}
+
+void cut_evenly(std::string_view op, const Tensor& x, int dim, std::span<Tensor> pieces) {
+  Piece piece{op, {impl(x)}};
+  const int64_t size = piece.place.layout.shape[dim] /= std::ssize(pieces);
+  for (Tensor& entry : pieces) {
+    entry = apply(piece, x);
+    piece.place.offset += size * impl(x).strides[dim];
+  }
+  Cut::record(op, x, dim, pieces);
 }
 
 Tensor cat(std::vector<Tensor> tensors, int64_t dim) {

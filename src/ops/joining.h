@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 
 #include "core/layout.h"
 #include "weft/core/tensor.h"
@@ -11,5 +12,13 @@ namespace weft {
 /// otherwise contiguous.
 [[nodiscard]] Layout assembled_layout(const Shape& shape, DType dtype,
                                       std::span<const Tensor> parts);
+
+// `cat` and `chunk` with no checks and no `std::vector`, for steps that must not call `malloc`.
+
+/// Joins tensors whose shapes agree outside `dim`.
+[[nodiscard]] Tensor joined(std::string_view op, std::span<Tensor> tensors, int dim);
+
+/// Fills `pieces` with views of one size, which together make up `dim`.
+void cut_evenly(std::string_view op, const Tensor& x, int dim, std::span<Tensor> pieces);
 
 }  // namespace weft

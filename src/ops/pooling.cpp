@@ -1,38 +1,39 @@
 // Max pooling saves no indices: its gradient finds each window's winner again from x, which the
-// activation before it has usually saved anyway.
+// activation before it has usually saved anyway. Average pooling is a depthwise convolution with
+// ones, and adaptive pooling first lays its windows side by side.
 
 #include "weft/ops/pooling.h"
 
+#include <algorithm>
+#include <numeric>
+
+#include "core/arithmetic.h"
 #include "dispatch/apply.h"
 #include "ops/checks.h"
+#include "ops/convolution.h"
+#include "ops/resample.h"
 #include "ops/window.h"
+#include "weft/ops/elementwise.h"
+#include "weft/ops/reduction.h"
+#include "weft/ops/shape.h"
 
 namespace weft {
 namespace {
 
+using kernel::Window;
+
 /// Kernels number a window's taps in float32.
 constexpr int64_t most_taps = 1 << 24;
 
-/// x, [values] -> y
+/// x, [values] -> y. Its callers check the sizes, in their own terms.
 struct MaxPool2d {
-  static constexpr std::string_view name = "max_pool2d";
-  kernel::Window window;
+  std::string_view name;
+  Window window;
   bool ceil_mode;
 
   [[nodiscard]] Layout infer(Inputs in) const {
     const Layout& x = in[0];
-    if (x.dtype == bool_) fail<DTypeError>("max_pool2d: does not take bool; convert it with to()");
-    const Shape shape = slide(name, window, x.shape, ceil_mode);
-    const auto [height, width] = window.size;
-    if (window.padding.height > height / 2 || window.padding.width > width / 2) {
-      fail<ShapeError>("max_pool2d: padding {} by {} is more than half of the {} by {} kernel",
-                       window.padding.height, window.padding.width, height, width);
-    }
-    if (height * width > most_taps) {
-      fail<ShapeError>("max_pool2d: a {} by {} kernel has more than {} elements; use amax()",
-                       height, width, most_taps);
-    }
-    return ordered_layout(shape, memory_order(x), x.dtype);
+    return ordered_layout(slide(window, x.shape, ceil_mode), memory_order(x), x.dtype);
   }
   [[nodiscard]] kernel::MaxPool2d kernel(Inputs /*in*/) const { return {window}; }
 
@@ -62,13 +63,215 @@ void MaxPool2d::derive(Backward& b) const {
   }
 }
 
+/// `window` with its default stride settled. Throws unless it suits a pooling of `input`.
+Window checked(const Spatial& input, Window window, bool ceil_mode) {
+  for (const auto axis : {&Size2d::height, &Size2d::width}) {
+    if (window.stride.*axis == detail::same_as_kernel) window.stride.*axis = window.size.*axis;
+  }
+  input.require_fit(window, ceil_mode);
+  if (window.padding.height > window.size.height / 2 ||
+      window.padding.width > window.size.width / 2) {
+    fail<ShapeError>("{}: padding {} is more than half of the kernel of {}", input.op(),
+                     input.describe(window.padding), input.describe(window.size));
+  }
+  return window;
+}
+
+Tensor window_maxima(const Spatial& input, const Window& window, bool ceil_mode, Tensor images) {
+  if (images.dtype() == bool_) {
+    fail<DTypeError>("{}: does not take bool; convert it with to()", input.op());
+  }
+  if (window.size.height * window.size.width > most_taps) {
+    fail<ShapeError>("{}: a window of {} has more than {} elements; use amax()", input.op(),
+                     input.describe(window.size), most_taps);
+  }
+  return apply(MaxPool2d{input.op(), window, ceil_mode}, std::move(images));
+}
+
+Tensor max_pool(const Spatial& input, const Window& window, bool ceil_mode, Tensor x) {
+  return input.from_images(window_maxima(input, checked(input, window, ceil_mode), ceil_mode,
+                                         input.to_images(std::move(x))));
+}
+
+/// In float32 for a half type.
+Tensor window_sums(std::string_view op, const Window& window, const Tensor& images) {
+  const int64_t channels = images.size(1);
+  const DType dtype = compute_dtype(images.dtype());
+  const Shape filters{channels, 1, window.size.height, window.size.width};
+  return convolve(op, {window, channels}, images.to(dtype),
+                  ones(filters, {.dtype = dtype, .device = images.device()}));
+}
+
+/// For each of `sums`, how many entries of its window count: [H, W].
+Tensor window_sizes(const Tensor& sums, const Window& window, Size2d size, bool include_padding) {
+  const auto lengths = [&](int dim, int64_t Size2d::* axis) {
+    const int64_t padding = window.padding.*axis;
+    const int64_t margin = include_padding ? padding : 0;
+    return table_along(sums, dim, sums.size(dim), sums.dtype(), [&](int64_t i) {
+      const int64_t start = i * window.stride.*axis - padding;
+      return std::min(start + window.size.*axis, size.*axis + margin) - std::max(start, -margin);
+    });
+  };
+  return lengths(2, &Size2d::height) * lengths(3, &Size2d::width);
+}
+
+/// Takes the geometry from `window`, and the rest from `options`.
+Tensor avg_pool(const Spatial& input, Window window, const AvgPool2dOptions& options, Tensor x) {
+  const DType dtype = x.dtype();
+  require_floating(input.op(), "x", dtype);
+  input.require_entries();
+  window = checked(input, window, options.ceil_mode);
+  if (options.divisor_override == 0) fail<Error>("{}: divisor_override is 0", input.op());
+
+  Tensor images = input.to_images(std::move(x));
+  const Shape result = slide(window, images.shape(), options.ceil_mode);
+  const auto overhang = [&](int dim, int64_t Size2d::* axis) {
+    const int64_t reach = (result[dim] - 1) * window.stride.*axis + window.size.*axis;
+    return std::max<int64_t>(reach - input.size().*axis - 2 * window.padding.*axis, 0);
+  };
+  const Size2d extra{overhang(2, &Size2d::height), overhang(3, &Size2d::width)};
+  if (extra != Size2d(0)) images = pad(std::move(images), {0, extra.width, 0, extra.height});
+
+  Tensor sums = window_sums(input.op(), window, images);
+  const bool all_whole =
+      extra == Size2d(0) && (options.count_include_pad || window.padding == Size2d(0));
+  Operand divisor =
+      all_whole || options.divisor_override
+          ? Operand(options.divisor_override.value_or(window.size.height * window.size.width))
+          : window_sizes(sums, window, input.size(), options.count_include_pad);
+  return input.from_images((std::move(sums) / std::move(divisor)).to(dtype));
+}
+
+/// The `count` windows that adaptive pooling lays over the `size` entries of one dimension.
+class Bins {
+ public:
+  Bins(int dim, int64_t size, int64_t count) : dim_(dim), size_(size), count_(count) {}
+
+  [[nodiscard]] bool is_even() const { return size_ % count_ == 0; }
+
+  /// A window starts at a multiple of `gcd / count` of an entry, and the latest start reaches most.
+  [[nodiscard]] int64_t longest() const {
+    return ceil_div(size_ + count_ - std::gcd(size_, count_), count_);
+  }
+
+  /// The windows side by side, with a short one's last entry repeated up to the longest.
+  [[nodiscard]] Tensor spread(std::string_view op, Tensor images) const {
+    if (is_even()) return images;
+    const int64_t slots = longest();
+    return resampled(op, images, dim_, count_ * slots, [&](int64_t i) {
+      return start(i / slots) + std::min(i % slots, length(i / slots) - 1);
+    });
+  }
+
+  /// The same with zeros instead of the repeats.
+  [[nodiscard]] Tensor spread_with_zeros(std::string_view op, Tensor images) const {
+    if (is_even()) return images;
+    const int64_t slots = longest();
+    const Tensor filled = table_along(images, dim_, count_ * slots, bool_,
+                                      [&](int64_t i) { return i % slots < length(i / slots); });
+    return where(filled, spread(op, std::move(images)), 0);
+  }
+
+  [[nodiscard]] Tensor lengths(const Tensor& sums) const {
+    return table_along(sums, dim_, count_, sums.dtype(), [&](int64_t i) { return length(i); });
+  }
+
+ private:
+  [[nodiscard]] int64_t start(int64_t i) const { return i * size_ / count_; }
+  [[nodiscard]] int64_t length(int64_t i) const {
+    return ceil_div((i + 1) * size_, count_) - start(i);
+  }
+
+  int dim_;
+  int64_t size_;
+  int64_t count_;
+};
+
+struct Grid {
+  Grid(const Spatial& input, Size2d output_size)
+      : rows(2, input.size().height, output_size.height),
+        columns(3, input.size().width, output_size.width) {
+    input.require_entries();
+    input.require_range("size of x", input.size(), 1);
+    input.require_range("output size", output_size, 1);
+  }
+
+  /// What covers each window once they are spread.
+  [[nodiscard]] Window window() const {
+    const Size2d size{rows.longest(), columns.longest()};
+    return {size, size, 0, 1};
+  }
+
+  Bins rows;
+  Bins columns;
+};
+
+Tensor adaptive_max_pool(const Spatial& input, Size2d output_size, Tensor x) {
+  const std::string_view op = input.op();
+  const Grid grid(input, output_size);
+  Tensor spread = grid.rows.spread(op, grid.columns.spread(op, input.to_images(std::move(x))));
+  return input.from_images(window_maxima(input, grid.window(), false, std::move(spread)));
+}
+
+Tensor adaptive_avg_pool(const Spatial& input, Size2d output_size, Tensor x) {
+  const std::string_view op = input.op();
+  const DType dtype = x.dtype();
+  require_floating(op, "x", dtype);
+  const Grid grid(input, output_size);
+  Tensor images = input.to_images(std::move(x));
+  if (output_size == Size2d(1)) {
+    return input.from_images(mean(std::move(images), {2, 3}, {.keepdim = true}));
+  }
+  images = grid.columns.spread_with_zeros(op, images.to(compute_dtype(dtype)));
+  Tensor sums = window_sums(op, grid.window(), grid.rows.spread_with_zeros(op, std::move(images)));
+  const Tensor sizes = grid.rows.lengths(sums) * grid.columns.lengths(sums);
+  return input.from_images((std::move(sums) / sizes).to(dtype));
+}
+
 }  // namespace
 
+Tensor max_pool1d(Tensor x, int64_t kernel_size, const MaxPool1dOptions& options) {
+  const Spatial input("max_pool1d", 1, x);
+  return max_pool(input, along_row(kernel_size, options.stride, options.padding, options.dilation),
+                  options.ceil_mode, std::move(x));
+}
+
 Tensor max_pool2d(Tensor x, Size2d kernel_size, const MaxPool2dOptions& options) {
-  require_images(MaxPool2d::name, impl(x, MaxPool2d::name).shape);
-  const Size2d stride = options.stride == detail::same_as_kernel ? kernel_size : options.stride;
-  const MaxPool2d op{{kernel_size, stride, options.padding, options.dilation}, options.ceil_mode};
-  return x.dim() == 3 ? apply(op, x.unsqueeze(0)).squeeze(0) : apply(op, std::move(x));
+  const Spatial input("max_pool2d", 2, x);
+  return max_pool(input, {kernel_size, options.stride, options.padding, options.dilation},
+                  options.ceil_mode, std::move(x));
+}
+
+Tensor avg_pool1d(Tensor x, int64_t kernel_size, const AvgPool1dOptions& options) {
+  const Spatial input("avg_pool1d", 1, x);
+  return avg_pool(input, along_row(kernel_size, options.stride, options.padding, 1),
+                  {.ceil_mode = options.ceil_mode, .count_include_pad = options.count_include_pad},
+                  std::move(x));
+}
+
+Tensor avg_pool2d(Tensor x, Size2d kernel_size, const AvgPool2dOptions& options) {
+  const Spatial input("avg_pool2d", 2, x);
+  return avg_pool(input, {kernel_size, options.stride, options.padding, 1}, options, std::move(x));
+}
+
+Tensor adaptive_avg_pool1d(Tensor x, int64_t output_size) {
+  const Spatial input("adaptive_avg_pool1d", 1, x);
+  return adaptive_avg_pool(input, {1, output_size}, std::move(x));
+}
+
+Tensor adaptive_avg_pool2d(Tensor x, Size2d output_size) {
+  const Spatial input("adaptive_avg_pool2d", 2, x);
+  return adaptive_avg_pool(input, output_size, std::move(x));
+}
+
+Tensor adaptive_max_pool1d(Tensor x, int64_t output_size) {
+  const Spatial input("adaptive_max_pool1d", 1, x);
+  return adaptive_max_pool(input, {1, output_size}, std::move(x));
+}
+
+Tensor adaptive_max_pool2d(Tensor x, Size2d output_size) {
+  const Spatial input("adaptive_max_pool2d", 2, x);
+  return adaptive_max_pool(input, output_size, std::move(x));
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "weft/nn/module.h"
 
@@ -21,6 +22,7 @@ class WEFT_API Linear : public Layer {
 
   Tensor forward(Tensor x) override;
   void members(Members& m) override;
+  [[nodiscard]] std::string extra_repr() const override;
 
   Tensor weight;  ///< [out_features, in_features]
   Tensor bias;    ///< [out_features], or absent.

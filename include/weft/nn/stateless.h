@@ -1,28 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
+#include <type_traits>
 
 #include "weft/nn/module.h"
-#include "weft/ops/pooling.h"
+#include "weft/ops/interpolate.h"
 
 // Ops without parameters, as layers for a `Sequential`.
 namespace weft::nn {
 
-class WEFT_API ReLU : public Layer {
+class WEFT_API Identity : public Layer {
  public:
   Tensor forward(Tensor x) override;
-};
-
-class WEFT_API MaxPool2d : public Layer {
- public:
-  explicit MaxPool2d(Size2d kernel_size, const MaxPool2dOptions& options = {})
-      : kernel_size_(kernel_size), options_(options) {}
-
-  Tensor forward(Tensor x) override;
-
- private:
-  Size2d kernel_size_;
-  MaxPool2dOptions options_;
 };
 
 /// Unlike `Tensor::flatten`, it keeps the batch dimension by default.
@@ -33,10 +23,44 @@ class WEFT_API Flatten : public Layer {
       : start_dim_(start_dim), end_dim_(end_dim) {}
 
   Tensor forward(Tensor x) override;
+  [[nodiscard]] std::string extra_repr() const override;
 
  private:
   int64_t start_dim_ = 1;
   int64_t end_dim_ = -1;
+};
+
+struct DropoutOptions {
+  detail::ByName _{};
+  double p = 0.5;
+};
+
+/// `dropout` in training, and nothing in eval mode: `Dropout(0.1)` or `Dropout({.p = 0.1})`.
+class WEFT_API Dropout : public Layer {
+ public:
+  explicit Dropout(const DropoutOptions& options = {});
+  // A template only so that it loses ties: GCC 12 would read `{.p = 0.1}` as a number.
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  explicit Dropout(Number p) : Dropout(DropoutOptions{.p = static_cast<double>(p)}) {}
+
+  Tensor forward(Tensor x) override;
+  [[nodiscard]] std::string extra_repr() const override;
+
+ private:
+  double p_;
+};
+
+/// `interpolate`, as in `Upsample({.scale_factor = 2})`.
+class WEFT_API Upsample : public Layer {
+ public:
+  explicit Upsample(const InterpolateOptions& options) : options_(options) {}
+
+  Tensor forward(Tensor x) override;
+  [[nodiscard]] std::string extra_repr() const override;
+
+ private:
+  InterpolateOptions options_;
 };
 
 }  // namespace weft::nn
