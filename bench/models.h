@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -10,20 +11,25 @@
 
 namespace bench {
 
-/// A network, and the same function in plain loops.
+/// A network, and a way to know its result that rests on plain loops.
 struct Model {
-  using Arrays = std::vector<reference::Array>;
+  using Expected = std::function<reference::Formula(const weft::nn::Layer&, const weft::Tensor& x)>;
 
   /// What `net` should make of `x`, with the weights that it has now.
-  [[nodiscard]] reference::Formula expected(const weft::Tensor& x) const;
+  [[nodiscard]] reference::Formula expected(const weft::Tensor& x) const { return plain(*net, x); }
 
   std::shared_ptr<weft::nn::Layer> net;
-  reference::Formula (*plain)(reference::Array x, const Arrays& parameters);
+  Expected plain;
 };
 
 Model lenet5();
 
 /// Linear layers from each width to the next, with a ReLU between them.
 Model mlp(const std::vector<int64_t>& widths);
+
+Model resnet18();
+
+/// From tokens [N, T] to logits [N * T, 4096].
+Model gpt();
 
 }  // namespace bench

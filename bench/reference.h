@@ -32,8 +32,8 @@ class Array {
 };
 
 /// Throws unless `result` has the shape of `expected` and, up to its dtype's rounding, the values.
-/// A large result is compared at a few thousand positions spread through it.
-void expect_close(const weft::Tensor& result, const Formula& expected);
+/// A large result is compared at `samples` positions spread through it.
+void expect_close(const weft::Tensor& result, const Formula& expected, int64_t samples = 10'000);
 
 /// Throws unless the mean, variance and tails of `draws` are a standard normal distribution's.
 void expect_standard_normal(const Array& draws);
@@ -41,7 +41,12 @@ void expect_standard_normal(const Array& draws);
 /// `b` has the last dimensions of `a`.
 Formula add(const Array& a, const Array& b);
 Formula exp(const Array& x);
+Formula tanh(const Array& x);
+Formula sin(const Array& x);
 Formula relu(const Array& x);
+Formula gelu(const Array& x);
+Formula gelu_by_tanh(const Array& x);
+Formula same(const Array& x);
 /// Keeps the first dimension.
 Formula flatten(const Array& x);
 
@@ -54,11 +59,24 @@ Formula sum_columns(const Array& x);
 Formula argmax_rows(const Array& x);
 Formula softmax_rows(const Array& x);
 Formula cross_entropy(const Array& logits, const Array& labels);
+Formula layer_norm_rows(const Array& x, const Array& weight, const Array& bias);
+/// `indices` has any shape, and counts as a vector.
+Formula pick_rows(const Array& x, const Array& indices);
+
+/// Takes sequences [N, heads, T, E].
+Formula causal_attention(const Array& queries, const Array& keys, const Array& values);
 
 // These take images [N, C, H, W], and square kernels.
 /// The shape of `weight` gives the number of groups.
-Formula conv2d(const Array& x, const Array& weight, int64_t padding);
+Formula conv2d(const Array& x, const Array& weight, int64_t padding, int64_t stride = 1);
 Formula add_to_channels(const Array& x, const Array& bias);
 Formula max_pool2d(const Array& x, int64_t kernel, int64_t stride, int64_t padding);
+/// The mean of each channel of each image, as [N, C].
+Formula mean_of_planes(const Array& x);
+/// The mean and the variance of each channel over the batch, as [C].
+Formula channel_means(const Array& x);
+Formula channel_variances(const Array& x);
+Formula batch_norm(const Array& x, const Array& means, const Array& variances, const Array& weight,
+                   const Array& bias);
 
 }  // namespace bench::reference
