@@ -9,3 +9,8 @@ set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 # peers/costs.py compiles this itself. The target is what lets clang-tidy see it.
 add_executable(weft-add EXCLUDE_FROM_ALL peers/programs/add_weft.cpp)
 target_link_libraries(weft-add PRIVATE weft::weft)
+
+find_package(nlohmann_json REQUIRED)
+add_executable(weft-sweep EXCLUDE_FROM_ALL sweep/main.cpp timing.cpp)
+target_link_libraries(weft-sweep PRIVATE weft::weft nlohmann_json::nlohmann_json)
+target_compile_options(weft-sweep PRIVATE -O1)

@@ -76,11 +76,19 @@ Tensor whole_numbers(const Shape& shape, uint64_t seed) {
   return Input{shape, float32, -4, 5, true}.make(seed);
 }
 
+/// The same with one filter for each channel.
+Case draw_depthwise_case(uint64_t seed) {
+  Case conv = draw_case(seed);
+  conv.options.groups = conv.x[1] = conv.weight[0];
+  conv.weight[1] = 1;
+  return conv;
+}
+
 TEST(Convolution, MatchesItsDefinitionOverManyAttributes) {
   // On the stand-in, new memory is NaN and a write outside a tensor is caught.
   const Device device = Device::cuda();
   for (uint64_t seed = 0, checked = 0; checked < 300; ++seed) {
-    const Case conv = draw_case(seed);
+    const Case conv = seed % 5 == 0 ? draw_depthwise_case(seed) : draw_case(seed);
     const Tensor weight = whole_numbers(conv.weight, 1);
     if (weight.numel() * conv.x[0] * conv.x[2] * conv.x[3] > 1'000'000) continue;
     const Tensor x = whole_numbers(conv.x, 0);
@@ -97,9 +105,12 @@ TEST(Convolution, MatchesItsDefinitionOverManyAttributes) {
     const std::array expected = by_definition(conv, x, weight, dy);
     SCOPED_TRACE("seed " + std::to_string(seed) + ": " + to_string(conv.x) +
                  to_string(conv.weight));
-    EXPECT_CLOSE(y, expected[0].to(dtype), Tolerance{});
-    EXPECT_CLOSE(gradients[0], expected[1].to(dtype), Tolerance{});
-    EXPECT_CLOSE(gradients[1], expected[2].to(dtype), Tolerance{});
+    // Winograd's transforms round. One wrong product would still be off by 1 or more.
+    const bool may_round = dtype == float32 && conv.weight[2] == 3 && conv.weight[3] == 3;
+    const Tolerance tolerance{.absolute = may_round ? 0.05 : 0};
+    EXPECT_CLOSE(y, expected[0].to(dtype), tolerance);
+    EXPECT_CLOSE(gradients[0], expected[1].to(dtype), tolerance);
+    EXPECT_CLOSE(gradients[1], expected[2].to(dtype), tolerance);
   }
 }
 

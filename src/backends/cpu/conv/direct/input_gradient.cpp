@@ -3,14 +3,13 @@
 // Each run of a patch is added straight into a padded image. That does the forward pass's work and
 // no more, at any stride, and it fills the vectors even when there are few channels.
 
-#include "backends/cpu/conv/geometry.h"
+#include "backends/cpu/conv/direct/direct.h"
 #include "backends/cpu/copy.h"
 #include "backends/cpu/gemm/gemm.h"
-#include "backends/cpu/kernels.h"
 #include "core/arithmetic.h"
 #include "core/parallel.h"
 
-namespace weft::cpu {
+namespace weft::cpu::direct {
 namespace {
 
 /// Small images are grouped up to this many output pixels, to fill the tiles.
@@ -150,15 +149,11 @@ class InputGradient {
 
 }  // namespace
 
-void run(const kernel::Conv2dInputGradient& op, Views in, Views out) {
-  const ConvGeometry conv(op, out[0].shape, in[0].shape);
-  const StagedInput g(in[0], conv_layout(in[0]));
-  const StagedInput weight(in[1], conv_layout(in[1]));
-  const StagedOutput dx(out[0], conv_layout(out[0]));
-  visit_float_dtype(out[0].dtype, [&]<class T>() {
-    InputGradient<T>(conv, weight.data<T>()).run(g.data<T>(), dx.data<T>());
+void input_gradient(const ConvGeometry& conv, const View& g, const View& weight, const View& dx) {
+  const StagedInput by_tap(weight, conv_layout(weight));
+  visit_float_dtype(dx.dtype, [&]<class T>() {
+    InputGradient<T>(conv, by_tap.data<T>()).run(g.as<T>(), dx.as<T>());
   });
-  dx.write_back();
 }
 
-}  // namespace weft::cpu
+}  // namespace weft::cpu::direct

@@ -1,7 +1,7 @@
 // Each channel of a padded band becomes one flat plane, where a tap is a fixed offset. The windows
 // that wrap from one row into the next are computed with the rest, and then dropped.
 
-#include "backends/cpu/conv/few_filters.h"
+#include "backends/cpu/conv/direct/few_filters.h"
 
 #include <array>
 
@@ -11,7 +11,7 @@
 #include "core/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "backends/cpu/conv/few_filters.cpp"
+#define HWY_TARGET_INCLUDE "backends/cpu/conv/direct/few_filters.cpp"
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/simd/transpose.h"

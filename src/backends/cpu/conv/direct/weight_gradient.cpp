@@ -3,14 +3,13 @@
 // The sum over pixels is cut into parts by the shape alone. Each part has its own copy of the
 // result, and the copies are then added in order.
 
-#include "backends/cpu/conv/geometry.h"
+#include "backends/cpu/conv/direct/direct.h"
 #include "backends/cpu/copy.h"
 #include "backends/cpu/gemm/gemm.h"
-#include "backends/cpu/kernels.h"
 #include "core/arithmetic.h"
 #include "core/parallel.h"
 
-namespace weft::cpu {
+namespace weft::cpu::direct {
 namespace {
 
 /// Pixels in one chain of multiply-adds, and so the depth of the packed panels of g.
@@ -115,26 +114,15 @@ class WeightGradient {
 
 }  // namespace
 
-void run(const kernel::Conv2dWeightGradient& op, Views in, Views out) {
-  if (in[0].numel() == 0) {
-    fill(out[0], 0);
-    return;
-  }
-  const ConvGeometry conv(op, in[1].shape, in[0].shape);
-  const StagedInput g(in[0], conv_layout(in[0]));
-  const StagedInput x(in[1], conv_layout(in[1]));
-  const StagedOutput gradient(out[0], contiguous_layout(out[0].shape, out[0].dtype));
-  visit_float_dtype(out[0].dtype, [&]<class T>() {
-    const WeightGradient<T> sums(conv, x.data<T>(), g.data<T>());
+void weight_gradient(const ConvGeometry& conv, const View& g, const View& x, const View& dw) {
+  visit_float_dtype(dw.dtype, [&]<class T>() {
+    const WeightGradient<T> sums(conv, x.as<T>(), g.as<T>());
     const Scratch<T> parts(sums.parts() * sums.part_size());
     sums.run(parts.data());
-
     // [part, filter, channel, row, column], stored with the filters innermost.
-    const View each = view_of(parts.data(), ordered_layout(inserted(out[0].shape, 0, sums.parts()),
-                                                           {0, 3, 4, 2, 1}, dtype_of<T>));
-    sum_parts(each, gradient.view());
+    const Shape shape = inserted(dw.shape, 0, sums.parts());
+    sum_parts(view_of(parts.data(), ordered_layout(shape, {0, 3, 4, 2, 1}, dw.dtype)), dw);
   });
-  gradient.write_back();
 }
 
-}  // namespace weft::cpu
+}  // namespace weft::cpu::direct

@@ -1,14 +1,13 @@
 // y [pixels, filters] = patches [pixels, taps] times weights [taps, filters]
 
-#include "backends/cpu/conv/few_filters.h"
-#include "backends/cpu/conv/geometry.h"
+#include "backends/cpu/conv/direct/direct.h"
+#include "backends/cpu/conv/direct/few_filters.h"
 #include "backends/cpu/copy.h"
 #include "backends/cpu/gemm/gemm.h"
-#include "backends/cpu/kernels.h"
 #include "core/arithmetic.h"
 #include "core/parallel.h"
 
-namespace weft::cpu {
+namespace weft::cpu::direct {
 namespace {
 
 /// Enough pixels to fill their last tile well, and few enough that one image makes many tasks.
@@ -85,24 +84,16 @@ class Convolution {
 
 }  // namespace
 
-void run(const kernel::Conv2d& op, Views in, Views out) {
-  const ConvGeometry conv(op, in[0].shape, out[0].shape);
-  const StagedInput x(in[0], conv_layout(in[0]));
-  const StagedInput weight(in[1], conv_layout(in[1]));
-  const StagedOutput y(out[0], conv_layout(out[0]));
-  std::optional<StagedInput> bias;
-  if (in.optional(2) != nullptr)
-    bias.emplace(in[2], contiguous_layout(conv.filters, y.view().dtype));
-
-  visit_float_dtype(out[0].dtype, [&]<class T>() {
-    const T* const biases = bias ? bias->data<T>() : nullptr;
+void convolve(const ConvGeometry& conv, const View& x, const View& weight, const View* bias,
+              const View& y) {
+  const StagedInput by_tap(weight, conv_layout(weight));
+  visit_float_dtype(y.dtype, [&]<class T>() {
     if (has_few_filters(conv, Microkernel<T>::active().lanes)) {
-      convolve_few_filters(conv, x.data<T>(), weight.data<T>(), biases, y.data<T>());
+      convolve_few_filters<T>(conv, x.as<T>(), by_tap.data<T>(), data_or_null<T>(bias), y.as<T>());
     } else {
-      Convolution<T>(conv, weight.data<T>()).run(x.data<T>(), biases, y.data<T>());
+      Convolution<T>(conv, by_tap.data<T>()).run(x.as<T>(), data_or_null<T>(bias), y.as<T>());
     }
   });
-  y.write_back();
 }
 
-}  // namespace weft::cpu
+}  // namespace weft::cpu::direct

@@ -1,0 +1,171 @@
+// Nothing is padded or copied. Along each axis the target's positions fall into a few stretches
+// that have the same taps inside the source, and the leaf loops get only those taps.
+
+#include "backends/cpu/conv/depthwise/depthwise.h"
+
+#include "backends/cpu/conv/depthwise/loops.h"
+#include "backends/cpu/copy.h"
+#include "core/arithmetic.h"
+#include "core/parallel.h"
+
+namespace weft::cpu::depthwise {
+namespace {
+
+/// One axis of the map from a target to the source that it is computed from.
+class Axis {
+ public:
+  struct Tap {
+    int64_t index;
+    int64_t source;
+  };
+
+  struct Stretch {
+    int64_t first;
+    int64_t count;
+    Vector<Tap> taps;  ///< Of the first position.
+  };
+
+  Axis(const ConvGeometry& conv, int64_t Size2d::* along, bool backward)
+      : targets(backward ? conv.in.*along : conv.out.*along),
+        sources(backward ? conv.out.*along : conv.in.*along),
+        target_step(backward ? conv.window.stride.*along : 1),
+        source_step(backward ? 1 : conv.window.stride.*along),
+        size_(conv.window.size.*along),
+        shift_((backward ? 1 : -1) * (conv.window.padding.*along)),
+        tap_step_((backward ? -1 : 1) * (conv.window.dilation.*along)) {}
+
+  void find_taps(int64_t target, Vector<Tap>& taps) const {
+    taps.clear();
+    for (int64_t tap = 0; tap < size_; ++tap) {
+      const int64_t at = target * source_step + shift_ + tap * tap_step_;
+      if (at >= 0 && at % target_step == 0 && at / target_step < sources) {
+        taps.push_back({tap, at / target_step});
+      }
+    }
+  }
+
+  [[nodiscard]] Vector<Stretch> stretches() const {
+    Vector<Stretch> all;
+    Vector<Tap> taps;
+    for (int64_t phase = 0; phase < std::min(target_step, targets); ++phase) {
+      for (int64_t target = phase; target < targets; target += target_step) {
+        find_taps(target, taps);
+        if (target > phase &&
+            std::ranges::equal(taps, all.back().taps, {}, &Tap::index, &Tap::index)) {
+          ++all.back().count;
+        } else {
+          all.push_back({target, 1, taps});
+        }
+      }
+    }
+    return all;
+  }
+
+  int64_t targets;
+  int64_t sources;
+  int64_t target_step;
+  int64_t source_step;
+
+ private:
+  int64_t size_;
+  int64_t shift_;
+  int64_t tap_step_;
+};
+
+class Runs {
+ public:
+  Runs(const ConvGeometry& conv, bool backward)
+      : conv_(conv),
+        down_(conv, &Size2d::height, backward),
+        across_(conv, &Size2d::width, backward),
+        stretches_(across_.stretches()) {}
+
+  /// Of the target, counted through the batch.
+  [[nodiscard]] int64_t rows() const { return conv_.batch * down_.targets; }
+  [[nodiscard]] int64_t row_cycles() const {
+    return across_.targets * conv_.taps() * ceil_div(conv_.channels, 8);
+  }
+
+  /// Calls `body(run, the offset of its first target)` for each run of these rows.
+  void for_each(int64_t first_row, int64_t end_row, const auto& body) const {
+    const int64_t channels = conv_.channels;
+    Vector<Axis::Tap> row_taps;
+    Vector<DepthwiseTap> taps;
+    for (int64_t row = first_row; row < end_row; ++row) {
+      down_.find_taps(row % down_.targets, row_taps);
+      const int64_t top = row / down_.targets * down_.sources;
+      for (const Axis::Stretch& stretch : stretches_) {
+        taps.clear();
+        for (const Axis::Tap& i : row_taps) {
+          for (const Axis::Tap& j : stretch.taps) {
+            taps.push_back({((top + i.source) * across_.sources + j.source) * channels,
+                            (i.index * conv_.window.size.width + j.index) * channels});
+          }
+        }
+        // A lone pixel has no step, and a huge stride might overflow one.
+        const int64_t step = stretch.count > 1 ? channels : 0;
+        body(DepthwiseRun{taps, channels, stretch.count, across_.source_step * step,
+                          across_.target_step * step},
+             (row * across_.targets + stretch.first) * channels);
+      }
+    }
+  }
+
+ private:
+  const ConvGeometry& conv_;
+  Axis down_;
+  Axis across_;
+  Vector<Axis::Stretch> stretches_;
+};
+
+void weigh(const Runs& runs, const View& source, const View& weight, const View* bias,
+           const View& target) {
+  const StagedInput by_tap(weight, ordered_layout(weight.shape, {1, 2, 3, 0}, target.dtype));
+  visit_float_dtype(target.dtype, [&]<class T>() {
+    const auto leaf = DepthwiseLoops<T>::active().weigh;
+    parallel_for(runs.rows(), grain_for(runs.row_cycles()), [&](int64_t begin, int64_t end) {
+      runs.for_each(begin, end, [&](const DepthwiseRun& run, int64_t at) {
+        leaf(run, source.as<T>(), by_tap.data<T>(), data_or_null<T>(bias), target.as<T>() + at);
+      });
+    });
+  });
+}
+
+}  // namespace
+
+void convolve(const ConvGeometry& conv, const View& x, const View& weight, const View* bias,
+              const View& y) {
+  weigh(Runs(conv, false), x, weight, bias, y);
+}
+
+void input_gradient(const ConvGeometry& conv, const View& g, const View& weight, const View& dx) {
+  weigh(Runs(conv, true), g, weight, nullptr, dx);
+}
+
+void weight_gradient(const ConvGeometry& conv, const View& g, const View& x, const View& dw) {
+  // The rows are cut into parts by the shape alone, and each part sums into its own copy.
+  constexpr int64_t most_parts = 256;
+  constexpr int64_t least_part_pixels = 256;
+  const Runs runs(conv, false);
+  const int64_t part_rows =
+      std::max(ceil_div(runs.rows(), most_parts), ceil_div(least_part_pixels, conv.out.width));
+  const int64_t parts = ceil_div(runs.rows(), part_rows);
+  visit_float_dtype(dw.dtype, [&]<class T>() {
+    const auto leaf = DepthwiseLoops<T>::active().correlate;
+    const Scratch<T> sums(parts * dw.numel());
+    parallel_for(parts, grain_for(part_rows * runs.row_cycles()), [&](int64_t begin, int64_t end) {
+      for (int64_t part = begin; part < end; ++part) {
+        T* const sum = &sums[part * dw.numel()];
+        std::fill_n(sum, dw.numel(), 0);
+        runs.for_each(part * part_rows, std::min((part + 1) * part_rows, runs.rows()),
+                      [&](const DepthwiseRun& run, int64_t at) {
+                        leaf(run, x.as<T>(), g.as<T>() + at, sum);
+                      });
+      }
+    });
+    const Layout each = ordered_layout(inserted(dw.shape, 0, parts), {0, 2, 3, 4, 1}, dtype_of<T>);
+    sum_parts(view_of(sums.data(), each), dw);
+  });
+}
+
+}  // namespace weft::cpu::depthwise

@@ -1,0 +1,226 @@
+#include "backends/cpu/conv/winograd/transforms.h"
+
+#include <algorithm>
+
+#include "backends/cpu/simd/isa.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/conv/winograd/transforms.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/transpose.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+using winograd::patch_side;
+using winograd::Pixels;
+using winograd::Points;
+using winograd::taps;
+using winograd::tile_side;
+
+using V = Lanes<float>;
+template <size_t Count>
+using Line = std::array<V, Count>;
+
+// Along each axis the points are 0, a, -a, b, -b and infinity. These two lose a third as much to
+// rounding as the usual 1 and 2.
+constexpr float a = 0.625F;
+constexpr float b = 1.5F;
+// Lagrange's denominators, which the kernels' transform takes.
+constexpr auto at_0 = static_cast<float>(1.0 / (a * a * b * b));
+constexpr auto at_a = static_cast<float>(0.5 / (a * a * (a * a - b * b)));
+constexpr auto at_b = static_cast<float>(0.5 / (b * b * (b * b - a * a)));
+
+HWY_INLINE Line<6> patch_to_points(const Line<6>& x) {
+  const V even_a = fma(x[2], -b * b, x[4]);
+  const V odd_a = fma(x[1], -b * b, x[3]);
+  const V even_b = fma(x[2], -a * a, x[4]);
+  const V odd_b = fma(x[1], -a * a, x[3]);
+  return {fma(x[0], a * a * b * b, fma(x[2], -a * a - b * b, x[4])),
+          fma(odd_a, a, even_a),
+          fma(odd_a, -a, even_a),
+          fma(odd_b, b, even_b),
+          fma(odd_b, -b, even_b),
+          fma(x[1], a * a * b * b, fma(x[3], -a * a - b * b, x[5]))};
+}
+
+HWY_INLINE Line<6> kernel_to_points(const Line<3>& w) {
+  const V even_a = fma(w[2], a * a * at_a, w[0] * at_a);
+  const V even_b = fma(w[2], b * b * at_b, w[0] * at_b);
+  return {w[0] * at_0,
+          fma(w[1], a * at_a, even_a),
+          fma(w[1], -a * at_a, even_a),
+          fma(w[1], b * at_b, even_b),
+          fma(w[1], -b * at_b, even_b),
+          w[2]};
+}
+
+HWY_INLINE Line<3> points_to_kernel(const Line<6>& p) {
+  const V even_a = p[1] + p[2];
+  const V even_b = p[3] + p[4];
+  return {fma(p[0], at_0, fma(even_a, at_a, even_b * at_b)),
+          fma(p[1] - p[2], a * at_a, (p[3] - p[4]) * (b * at_b)),
+          fma(even_a, a * a * at_a, fma(even_b, b * b * at_b, p[5]))};
+}
+
+HWY_INLINE Line<4> points_to_tile(const Line<6>& p) {
+  const V even_a = p[1] + p[2];
+  const V odd_a = p[1] - p[2];
+  const V even_b = p[3] + p[4];
+  const V odd_b = p[3] - p[4];
+  return {p[0] + even_a + even_b, fma(odd_a, a, odd_b * b), fma(even_a, a * a, even_b * (b * b)),
+          fma(odd_a, a * a * a, fma(odd_b, b * b * b, p[5]))};
+}
+
+HWY_INLINE Line<6> tile_to_points(const Line<4>& y) {
+  const V even_a = fma(y[2], a * a, y[0]);
+  const V odd_a = fma(y[3], a * a, y[1]);
+  const V even_b = fma(y[2], b * b, y[0]);
+  const V odd_b = fma(y[3], b * b, y[1]);
+  return {y[0],
+          fma(odd_a, a, even_a),
+          fma(odd_a, -a, even_a),
+          fma(odd_b, b, even_b),
+          fma(odd_b, -b, even_b),
+          y[3]};
+}
+
+/// Transforms a square's columns and then its rows. `read` and `write` take row-major positions.
+template <size_t From, size_t To, Line<To> (*Transform)(const Line<From>&)>
+HWY_INLINE void transform_square(const auto& read, const auto& write) {
+  std::array<Line<From>, To> rows;
+#pragma GCC unroll 6
+  for (size_t j = 0; j < From; ++j) {
+    Line<From> column;
+#pragma GCC unroll 6
+    for (size_t i = 0; i < From; ++i) column[i] = read(i * From + j);
+    const Line<To> result = Transform(column);
+#pragma GCC unroll 6
+    for (size_t i = 0; i < To; ++i) rows[i][j] = result[i];
+  }
+#pragma GCC unroll 6
+  for (size_t i = 0; i < To; ++i) {
+    const Line<To> result = Transform(rows[i]);
+#pragma GCC unroll 6
+    for (size_t j = 0; j < To; ++j) write(i * To + j, result[j]);
+  }
+}
+
+/// Writes one point after another, which keeps a single address in a register.
+HWY_INLINE auto writer_of(float*& next, int64_t step) {
+  return [&next, step](size_t /*point*/, V value) {
+    value.store(next);
+    next += step;
+  };
+}
+
+HWY_INLINE auto reader_of(const float* first, int64_t step) {
+  return [=](size_t point) { return V::load(first + point * step); };
+}
+
+template <size_t Side, Line<6> (*Transform)(const Line<Side>&)>
+HWY_FLATTEN void from_pixels(const Pixels<const float, Side>& pixels, int64_t channels, Points to) {
+  for_each_vector<float>(channels, [&](int64_t c, int64_t n) {
+    float* next = to.data + c;
+    transform_square<Side, 6, Transform>([&](size_t i) { return V::load(pixels[i] + c, n); },
+                                         writer_of(next, to.step));
+  });
+}
+
+/// A sum that overflows only costs a second try by the direct method.
+HWY_INLINE bool is_finite(V total) { return isnan(total - total).first() < 0; }
+
+HWY_FLATTEN inline bool to_tile(Points from, int64_t channels, const float* bias,
+                                const Pixels<float, tile_side>& tile) {
+  V total = 0;
+  for_each_vector<float>(channels, [&](int64_t c, int64_t n) {
+    const V shift = bias != nullptr ? V::load(bias + c, n) : V(0);
+    V sum = 0;
+    transform_square<6, 4, points_to_tile>(reader_of(from.data + c, from.step),
+                                           [&](size_t i, V value) {
+                                             (value + shift).store(tile[i] + c, n);
+                                             // Every point has a part in some corner.
+                                             if (i == 0 || i == 3 || i == 12 || i == 15)
+                                               sum = sum + value;
+                                           });
+    total = total + where(V::first(n), sum, 0);
+  });
+  return is_finite(total);
+}
+
+/// Kernels are transposed through L1 this many at a time.
+constexpr int64_t staged_kernels = 16;
+
+HWY_FLATTEN inline void from_kernels(winograd::Kernels kernels, int64_t inputs, int64_t outputs,
+                                     int64_t width, Points to) {
+  constexpr int64_t widest = 4 * V::count;
+  // [input][tap][output]
+  HWY_ALIGN float staged[staged_kernels * taps * widest];
+  if (outputs < width) std::fill_n(staged, staged_kernels * taps * width, 0);
+  const int64_t tap_step = kernels.flipped ? -width : width;
+
+  for (int64_t first = 0; first < inputs; first += staged_kernels) {
+    const int64_t count = std::min(staged_kernels, inputs - first);
+    const float* const from = kernels.data + first * kernels.input_step;
+    if (kernels.input_step == taps) {
+      transpose(from, kernels.output_step, outputs, count * taps, staged, width);
+    } else {
+      for (int64_t i = 0; i < count; ++i) {
+        transpose(from + i * kernels.input_step, taps, outputs, taps, staged + i * taps * width,
+                  width);
+      }
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      const float* const kernel = staged + (i * taps + (kernels.flipped ? taps - 1 : 0)) * width;
+      for (int64_t j = 0; j < outputs; j += V::count) {
+        float* next = to.data + (first + i) * width + j;
+        transform_square<3, 6, kernel_to_points>(
+            [&](size_t tap) { return V::load(kernel + static_cast<int64_t>(tap) * tap_step + j); },
+            writer_of(next, to.step));
+      }
+    }
+  }
+}
+
+HWY_FLATTEN inline bool to_kernels(Points from, int64_t channels, bool accumulates,
+                                   float* kernels) {
+  constexpr int64_t together = 64;
+  HWY_ALIGN float by_tap[taps * together];
+  HWY_ALIGN float by_channel[together * taps];
+  V total = 0;
+  for (int64_t first = 0; first < channels; first += together) {
+    const int64_t count = std::min(together, channels - first);
+    for (int64_t c = 0; c < count; c += V::count) {
+      float* next = by_tap + c;
+      transform_square<6, 3, points_to_kernel>(reader_of(from.data + first + c, from.step),
+                                               writer_of(next, together));
+    }
+    transpose(by_tap, together, taps, count, by_channel, taps);
+    float* const to = kernels + first * taps;
+    for_each_vector<float>(count * taps, [&](int64_t i, int64_t n) {
+      const V value = V::load(by_channel + i, n);
+      total = total + value;
+      (accumulates ? value + V::load(to + i, n) : value).store(to + i, n);
+    });
+  }
+  return is_finite(total);
+}
+
+inline winograd::Transforms winograd_transforms() {
+  return {from_pixels<patch_side, patch_to_points>, from_kernels, to_tile,
+          from_pixels<tile_side, tile_to_points>, to_kernels};
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::cpu {
+
+winograd::Transforms winograd::Transforms::active() {
+  return WEFT_FOR_ACTIVE_ISA(winograd_transforms)();
+}
+
+}  // namespace weft::cpu
+#endif

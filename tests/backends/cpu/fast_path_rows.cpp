@@ -1,0 +1,23 @@
+// Samples that are large enough, or of the right shape, to reach a kernel's special method.
+
+#include "harness/row.h"
+
+namespace weft::test {
+namespace {
+
+WEFT_ROWS(fast_paths) {
+  // Winograd: by outputs, and by tiles with several parts of the weights' gradient.
+  ROW(conv2d, "F.conv2d(a, b, c, padding=1)", conv2d(a, b, c, {.padding = 1}))
+      .slack(16)
+      .on({bfloat16, float32}, "[1,33,8,12] [40,33,3,3] [40]")
+      .on("[4,16,20,23] [19,16,3,3] [19]");
+  // Depthwise.
+  ROW(conv2d, "F.conv2d(a, b, c, (1, 2), 1, 1, 19)",
+      conv2d(a, b, c, {.stride = {1, 2}, .padding = 1, .groups = 19}))
+      .slack(8)
+      .on(floats, "[1,19,4,5] [19,1,3,2] [19]")
+      .on("[3,19,30,37] [19,1,3,3] [19]");
+}
+
+}  // namespace
+}  // namespace weft::test
