@@ -10,6 +10,7 @@
 #include "core/random_tape.h"
 #include "core/thread_state.h"
 #include "dispatch/graph.h"
+#include "weft/core/autocast.h"
 #include "weft/core/grad_mode.h"
 
 namespace weft {
@@ -111,6 +112,7 @@ class Checkpoint final : public SaveDiverter, public std::enable_shared_from_thi
   void run_again() {
     const EnableGrad recording;
     const DeviceScope scope(device_);
+    const Autocast autocast(autocast_dtype_);
     Tensors inputs;
     for (const auto& [tensor, history] : inputs_) {
       inputs.push_back(tensor.defined() ? tensor.restore("checkpoint", history) : Tensor());
@@ -127,6 +129,7 @@ class Checkpoint final : public SaveDiverter, public std::enable_shared_from_thi
   detail::TensorFunction function_;
   Vector<Input> inputs_;
   Device device_ = default_device();
+  DType autocast_dtype_ = get_autocast_dtype();
   RandomTape tape_;
   Vector<Slot> slots_;
   size_t next_ = 0;

@@ -2,6 +2,7 @@
 
 #include "autograd/engine.h"
 #include "core/fail.h"
+#include "weft/core/autocast.h"
 
 namespace weft {
 
@@ -9,6 +10,7 @@ void Tensor::backward(const BackwardOptions& options) const { backward(Tensor(),
 
 void Tensor::backward(const Tensor& gradient, const BackwardOptions& options) const {
   const NoGrad unrecorded;
+  const Autocast as_recorded(float32);
   backward_into_leaves(root_of("backward", *this, gradient), options.retain_graph);
 }
 
@@ -33,6 +35,7 @@ std::vector<Tensor> grad(const std::vector<Tensor>& outputs, const std::vector<T
   }
 
   const EnableGrad recording(options.create_graph);
+  const Autocast as_recorded(float32);
   const Vector<Tensor> gradients =
       backward_to(targets, roots, options.retain_graph.value_or(options.create_graph));
   for (size_t i = 0; i < gradients.size() && !options.allow_unused; ++i) {

@@ -7,10 +7,13 @@
 // tensors, both return their argument.
 namespace weft {
 
+[[nodiscard]] inline bool is_autocast_eligible(const Tensor& x) {
+  return x.defined() && is_floating_point(x.dtype()) && x.dtype() != float64;
+}
+
 /// `x` in `dtype`, if it is float16, bfloat16 or float32.
 [[nodiscard]] inline Tensor autocast_to(DType dtype, Tensor x) {
-  if (!x.defined() || !is_floating_point(x.dtype()) || x.dtype() == float64) return x;
-  return x.to(dtype);
+  return is_autocast_eligible(x) ? x.to(dtype) : std::move(x);
 }
 
 /// For products and convolutions, which run in the half type.
@@ -27,6 +30,12 @@ namespace weft {
     return autocast_to(float32, std::move(x));
   }
   return x;
+}
+
+/// Whether an op that needs one dtype has to take both of these up to float32.
+[[nodiscard]] inline bool autocast_widens(const Tensor& a, const Tensor& b) {
+  return thread_state.autocast && is_autocast_eligible(a) && is_autocast_eligible(b) &&
+         a.dtype() != b.dtype();
 }
 
 }  // namespace weft

@@ -7,9 +7,11 @@
 #include <limits>
 
 #include "core/tensor_impl.h"
+#include "ops/autocast.h"
 #include "ops/checks.h"
 #include "ops/matmul.h"
 #include "ops/views.h"
+#include "weft/core/autocast.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/matmul.h"
 #include "weft/ops/products.h"
@@ -167,6 +169,7 @@ void unify_dtypes(std::string_view op, std::vector<Labelled>& factors, LabelSet 
 }  // namespace
 
 Tensor contract(std::string_view op, std::vector<Labelled> factors, const Labels& result) {
+  const Autocast already_converted(float32);
   const LabelSet wanted = set_of(result);
   if (factors.size() == 1) return aligned(summed_to(factors[0], wanted, {}), result);
 
@@ -204,6 +207,7 @@ Tensor tensordot(const Tensor& a, const Tensor& b, int64_t dims) {
 }
 
 Tensor tensordot(const Tensor& a, const Tensor& b, const Dims& a_dims, const Dims& b_dims) {
+  if (autocast_widens(a, b)) return tensordot(autocast_up(a), autocast_up(b), a_dims, b_dims);
   constexpr std::string_view op = "tensordot";
   const Shape& left = impl(a, op).shape;
   const Shape& right = impl(b, op).shape;

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/tensor_impl.h"
+#include "ops/autocast.h"
 #include "ops/contraction.h"
 #include "weft/ops/products.h"
 #include "weft/ops/shape.h"
@@ -144,7 +145,7 @@ Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands) {
   factors.reserve(operands.size());
   for (const Tensor& operand : operands) {
     const std::string_view written = inputs.substr(0, inputs.find(','));
-    factors.push_back(census.add(operand, written));
+    factors.push_back(census.add(autocast_down(operand), written));
     inputs.remove_prefix(std::min(written.size() + 1, inputs.size()));
   }
   const Labels result = arrow == std::string_view::npos

@@ -1,8 +1,11 @@
 #include "ops/elementwise_op.h"
 
+#include <algorithm>
+
 #include "core/dtype.h"
 #include "core/fail.h"
 #include "dispatch/apply.h"
+#include "ops/autocast.h"
 #include "ops/checks.h"
 #include "ops/creation.h"
 #include "ops/promotion.h"
@@ -54,17 +57,29 @@ DType common_dtype(const Elementwise& op, std::span<const Tensor> operands) {
   return admitted(op.name, domain, common);
 }
 
+/// The functions that `Autocast` runs in float32, for their range or their steep slopes.
+bool needs_float32(std::string_view op) {
+  constexpr std::array names{"acos",  "asin",  "cosh",     "erfinv", "exp", "expm1",
+                             "log",   "log10", "log1p",    "log2",   "pow", "reciprocal",
+                             "rsqrt", "sinh",  "softplus", "square", "tan"};
+  return std::ranges::find(names, op) != names.end();
+}
+
 /// Checks the operands' dtypes and readies them for the kernel.
 void promote(Elementwise& op, std::span<Tensor> operands) {
   const DType common = op.common = common_dtype(op, operands);
   // Kernels convert straight to a wider dtype, which would skip the rounding to a narrow one.
-  if (common != compute_dtype(common)) {
-    for (Tensor& operand : operands) {
-      const TensorImpl& x = impl(operand);
-      const bool rounds = is_half(common) ? !(x.is_number && is_arithmetic(op.formula))
-                                          : promote_types(x.dtype, common) != common;
-      if (rounds && x.dtype != common && x.dtype != bool_) operand = operand.to(common);
-    }
+  if (common == compute_dtype(common)) return;
+  if (is_half(common) && thread_state.autocast && needs_float32(op.name)) {
+    op.common = float32;
+    for (Tensor& operand : operands) operand = autocast_up(std::move(operand));
+    return;
+  }
+  for (Tensor& operand : operands) {
+    const TensorImpl& x = impl(operand);
+    const bool rounds = is_half(common) ? !(x.is_number && is_arithmetic(op.formula))
+                                        : promote_types(x.dtype, common) != common;
+    if (rounds && x.dtype != common && x.dtype != bool_) operand = operand.to(common);
   }
 }
 

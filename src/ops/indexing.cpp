@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "dispatch/apply.h"
+#include "ops/autocast.h"
 #include "ops/checks.h"
 #include "ops/gather_scatter.h"
 #include "ops/views.h"
@@ -185,6 +186,7 @@ Tensor scatter(Tensor x, int64_t dim, Tensor index, Operand src) {
 }
 
 Tensor scatter_add(Tensor x, int64_t dim, Tensor index, Tensor src) {
+  if (autocast_widens(x, src)) return scatter_add(autocast_up(x), dim, index, autocast_up(src));
   const Selection elements = Selection::of_elements("scatter_add", x, dim, index);
   return elements.scatter(x, elements.part_of(src, x.dtype()), Combine::add);
 }

@@ -1,6 +1,7 @@
 #include "weft/ops/matmul.h"
 
 #include "dispatch/apply.h"
+#include "ops/autocast.h"
 #include "ops/checks.h"
 #include "ops/matmul.h"
 #include "ops/views.h"
@@ -78,6 +79,10 @@ void check_operands(std::string_view op, const Layout& a, const Layout& b) {
   require_factors(op, a.dtype, b.dtype);
 }
 
+void autocast_all_down(auto&... tensors) {
+  if (thread_state.autocast) ((tensors = autocast_down(std::move(tensors))), ...);
+}
+
 /// Scales apart from the kernel, whose float64 factors cannot hold every int64.
 Tensor integer_addmm(Tensor c, Tensor a, Tensor b, const AddmmOptions& options) {
   require_factor_fits("addmm", "beta", options.beta, a.dtype());
@@ -95,6 +100,7 @@ void require_factors(std::string_view op, DType a, DType b) {
 }
 
 Tensor matmul(Tensor a, Tensor b) {
+  autocast_all_down(a, b);
   check_operands("matmul", impl(a, "matmul"), impl(b, "matmul"));
   if (b.dim() == 1) return matmul(std::move(a), b.unsqueeze(1)).squeeze(-1);
   if (a.dim() == 1) return matmul(a.unsqueeze(0), std::move(b)).squeeze(-2);
@@ -102,6 +108,7 @@ Tensor matmul(Tensor a, Tensor b) {
 }
 
 Tensor addmm(Tensor c, Tensor a, Tensor b, const AddmmOptions& options) {
+  autocast_all_down(c, a, b);
   if (impl(a, "addmm").rank() != 2 || impl(b, "addmm").rank() != 2) {
     fail<ShapeError>("addmm: got {} and {}, but needs two matrices; matmul() takes batches",
                      a.shape(), b.shape());
@@ -116,6 +123,7 @@ Tensor addmm(Tensor c, Tensor a, Tensor b, const AddmmOptions& options) {
 }
 
 Tensor linear(Tensor x, Tensor weight, Tensor bias) {
+  autocast_all_down(x, weight, bias);
   const Layout& input = impl(x, "linear");
   const Layout& weights = impl(weight, "linear");
   if (weights.rank() != 2) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "dispatch/apply.h"
+#include "ops/autocast.h"
 #include "ops/checks.h"
 #include "ops/matmul.h"
 #include "weft/ops/creation.h"
@@ -110,6 +111,7 @@ struct Distances : kernel::Distances {
 }  // namespace
 
 Tensor dot(const Tensor& a, const Tensor& b) {
+  if (autocast_widens(a, b)) return dot(autocast_up(a), autocast_up(b));
   require_vectors("dot", a, b);
   if (a.numel() != b.numel()) {
     fail<ShapeError>("dot: cannot multiply {} by {}: their lengths differ", a.shape(), b.shape());
@@ -126,6 +128,7 @@ Tensor outer(const Tensor& a, const Tensor& b) {
 }
 
 Tensor cross(const Tensor& a, const Tensor& b, std::optional<int64_t> dim) {
+  if (autocast_widens(a, b)) return cross(autocast_up(a), autocast_up(b), dim);
   const Shape& left = impl(a, "cross").shape;
   const Shape& right = impl(b, "cross").shape;
   require_factors("cross", a.dtype(), b.dtype());
@@ -146,12 +149,14 @@ Tensor cross(const Tensor& a, const Tensor& b, std::optional<int64_t> dim) {
 }
 
 Tensor cdist(const Tensor& a, const Tensor& b, const CdistOptions& options) {
-  const DType dtype = impl(a, "cdist").dtype;
-  require_factors("cdist", dtype, impl(b, "cdist").dtype);
+  const Tensor left = autocast_up(a);
+  const Tensor right = autocast_up(b);
+  const DType dtype = impl(left, "cdist").dtype;
+  require_factors("cdist", dtype, impl(right, "cdist").dtype);
   if (!(options.p >= 0)) fail<Error>("cdist: p is {}, but must be 0 or more", options.p);
   // Large integers that are close together would be equal in float32.
   const DType wide = is_integer(dtype) ? float64 : compute_dtype(dtype);
-  return apply(Distances{{options.p}}, a.to(wide), b.to(wide))
+  return apply(Distances{{options.p}}, left.to(wide), right.to(wide))
       .to(is_integer(dtype) ? float32 : dtype);
 }
 

@@ -1,5 +1,6 @@
 #include "ops/reduction.h"
 
+#include "core/thread_state.h"
 #include "dispatch/apply.h"
 #include "ops/checks.h"
 #include "ops/scan.h"
@@ -70,7 +71,9 @@ Tensor accumulate(std::string_view op, Reduction reduction, Tensor x, const Dims
                   const SumOptions& options) {
   const ReducedDims over(op, x, dims, options.keepdim);
   if (options.dtype) x = x.to(*options.dtype);
-  const DType dtype = options.dtype.value_or(accumulated_dtype(x.dtype()));
+  DType dtype = options.dtype.value_or(accumulated_dtype(x.dtype()));
+  const bool can_overflow = reduction == Reduction::sum || reduction == Reduction::prod;
+  if (is_half(dtype) && thread_state.autocast && can_overflow && !options.dtype) dtype = float32;
   return reduce(reduction, std::move(x), over, dtype);
 }
 

@@ -4,6 +4,7 @@
 #include "ops/scan.h"
 
 #include "dispatch/apply.h"
+#include "ops/autocast.h"
 #include "ops/reduction.h"
 #include "weft/ops/creation.h"
 #include "weft/ops/elementwise.h"
@@ -55,6 +56,7 @@ struct Scan : kernel::Scan {
 Tensor running(std::string_view op, Recurrence recurrence, Tensor x, int64_t dim,
                const ScanOptions& options) {
   const int d = wrap_dim(op, dim, impl(x, op).rank());
+  if (!options.dtype) x = autocast_up(std::move(x));
   x = x.to(options.dtype.value_or(accumulated_dtype(x.dtype())));
   return x.dim() == 0 ? x.clone() : apply(Scan{{recurrence, d, false}, op}, std::move(x));
 }

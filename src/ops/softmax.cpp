@@ -1,6 +1,7 @@
 #include "weft/ops/softmax.h"
 
 #include "dispatch/apply.h"
+#include "ops/autocast.h"
 #include "ops/checks.h"
 #include "weft/core/grad_mode.h"
 #include "weft/ops/elementwise.h"
@@ -43,7 +44,7 @@ struct Softmax : kernel::Softmax {
 Tensor normalized(std::string_view op, bool log, Tensor x, int64_t dim,
                   const SoftmaxOptions& options) {
   const Softmax softmax{{wrap_dim(op, dim, impl(x, op).rank()), log}, op};
-  return apply(softmax, options.dtype ? x.to(*options.dtype) : std::move(x));
+  return apply(softmax, options.dtype ? x.to(*options.dtype) : autocast_up(std::move(x)));
 }
 
 }  // namespace

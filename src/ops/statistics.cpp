@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/tensor_impl.h"
+#include "ops/autocast.h"
 #include "ops/checks.h"
 #include "ops/reduction.h"
 #include "ops/views.h"
@@ -63,12 +64,13 @@ Tensor stddev(Tensor x, const Dims& dims, const VarOptions& options) {
 template <class>
 Tensor norm(Tensor x, const Dims& dims, const NormOptions& options) {
   const ReducedDims over("norm", x, dims, options.keepdim);
-  if (options.dtype) x = x.to(*options.dtype);
+  x = options.dtype ? x.to(*options.dtype) : autocast_up(std::move(x));
   return wide_norm(x, over, options.p).to(x.dtype());
 }
 
 template <class>
 Tensor normalize(Tensor x, const Dims& dims, const NormalizeOptions& options) {
+  x = autocast_up(std::move(x));
   Tensor length = wide_norm(x, {"normalize", x, dims, true}, options.p).to(x.dtype());
   return std::move(x) / maximum(std::move(length), options.eps);
 }
@@ -76,6 +78,7 @@ Tensor normalize(Tensor x, const Dims& dims, const NormalizeOptions& options) {
 template <class>
 Tensor logsumexp(Tensor x, const Dims& dims, const ReduceOptions& options) {
   const ReducedDims over("logsumexp", x, dims, options.keepdim);
+  x = autocast_up(std::move(x));
   const DType dtype = is_floating_point(x.dtype()) ? x.dtype() : float32;
   x = x.to(compute_dtype(dtype));
   if (x.numel() == 0) return log(reduce(Reduction::sum, x, over)).to(dtype);
