@@ -1,12 +1,16 @@
+#include "nn/state_dict.h"
+
 #include <set>
 #include <string_view>
 
 #include "autograd/leaf.h"
 #include "core/fail.h"
+#include "core/misfit.h"
 #include "core/tensor_impl.h"
 #include "nn/member_visitor.h"
 #include "weft/core/grad_mode.h"
-#include "weft/nn/module.h"
+#include "weft/ops/elementwise.h"
+#include "weft/ops/reduction.h"
 
 namespace weft::nn {
 namespace {
@@ -56,16 +60,45 @@ std::vector<std::string> describe_misshapen(const MemberVisitor& found, const Na
   return misshapen;
 }
 
-/// A line of the error, or nothing if there are no items.
-std::string listed(std::string_view heading, const std::vector<std::string>& items) {
-  std::string line;
-  for (const std::string& item : items) {
-    line += line.empty() ? text("\n  {}: {}", heading, item) : text(", {}", item);
-  }
-  return line;
+bool holds_already(const Tensor& tensor, const Tensor& value) {
+  if (tensor.device().is_meta()) return value.device().is_meta();
+  const Tensor given = value.detach().to(tensor.device(), tensor.dtype());
+  return all(logical_or(tensor == given, logical_and(isnan(tensor), isnan(given)))).item<bool>();
 }
 
 }  // namespace
+
+IncompatibleKeys check_state(const Module& module, const NamedTensors& state, bool strict) {
+  const MemberVisitor found = saved_members(module);
+  IncompatibleKeys keys = compare_keys(found, state);
+  const IncompatibleKeys refused = strict ? keys : IncompatibleKeys();
+  Misfit{refused.missing_keys, refused.unexpected_keys, describe_misshapen(found, state)}
+      .require_none("module");
+
+  for (const auto& [key, tensor, role, member] : found.tensors) {
+    if (tensor.is_frozen() && state.contains(key) && !holds_already(tensor, state.at(key))) {
+      fail<Error>(
+          "load_state_dict: \"{}\" is frozen and the state has other values for it, so nothing was "
+          "loaded; load before freeze()",
+          key);
+    }
+  }
+  return keys;
+}
+
+void load_checked_state(const Module& module, const NamedTensors& state) {
+  const NoGrad no_grad;
+  const MemberVisitor found = saved_members(module);
+  for (const auto& [key, tensor, role, member] : found.tensors) {
+    if (!state.contains(key) || tensor.is_frozen()) continue;
+    const Tensor value = state.at(key);
+    if (tensor.device().is_meta()) {
+      replace_elements(tensor, value.to(tensor.dtype()).clone());
+    } else {
+      tensor.copy_(value.to(tensor.device()));
+    }
+  }
+}
 
 NamedTensors Module::state_dict() const {
   const MemberVisitor found = saved_members(*this);
@@ -76,31 +109,12 @@ NamedTensors Module::state_dict() const {
 
 IncompatibleKeys Module::load_state_dict(const NamedTensors& state,
                                          const LoadStateDictOptions& options) {
-  const MemberVisitor found = saved_members(*this);
-  IncompatibleKeys keys = compare_keys(found, state);
-
-  const std::string wrong_keys = options.strict ? listed("missing", keys.missing_keys) +
-                                                      listed("unexpected", keys.unexpected_keys)
-                                                : "";
-  const std::string wrong_shapes = listed("misshapen", describe_misshapen(found, state));
-  if (!wrong_keys.empty() || !wrong_shapes.empty()) {
-    const std::string message =
-        text("load_state_dict: the state does not fit the module, so nothing was loaded{}{}",
-             wrong_keys, wrong_shapes);
-    if (wrong_shapes.empty()) throw IndexError(message);
-    throw ShapeError(message);
+  if (frozen_) {
+    fail<Error>("load_state_dict: this {} is frozen; load before freeze(), or into a new one",
+                detail::class_name(*this));
   }
-
-  const NoGrad no_grad;
-  for (const auto& [key, tensor, role, member] : found.tensors) {
-    if (!state.contains(key)) continue;
-    const Tensor value = state.at(key);
-    if (tensor.device().is_meta()) {
-      replace_elements(tensor, value.to(tensor.dtype()).clone());
-    } else {
-      tensor.copy_(value.to(tensor.device()));
-    }
-  }
+  IncompatibleKeys keys = check_state(*this, state, options.strict);
+  load_checked_state(*this, state);
   return keys;
 }
 

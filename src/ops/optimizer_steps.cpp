@@ -47,4 +47,9 @@ void adam_step(const kernel::AdamStep& step, std::span<Tensor> gradients,
   run_step(step.decoupled_decay ? "AdamW" : "Adam", step, gradients, updated);
 }
 
+void rmsprop_step(const kernel::RmspropStep& step, std::span<Tensor> gradients,
+                  std::span<const Tensor> updated) {
+  run_step("RMSprop", step, gradients, updated);
+}
+
 }  // namespace weft

@@ -15,4 +15,7 @@ void sgd_step(const kernel::SgdStep& step, std::span<Tensor> gradients,
 void adam_step(const kernel::AdamStep& step, std::span<Tensor> gradients,
                std::span<const Tensor> updated);
 
+void rmsprop_step(const kernel::RmspropStep& step, std::span<Tensor> gradients,
+                  std::span<const Tensor> updated);
+
 }  // namespace weft

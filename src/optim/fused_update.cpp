@@ -2,6 +2,7 @@
 
 #include "core/blocks.h"
 #include "core/tensor_impl.h"
+#include "optim/param_group.h"
 #include "weft/ops/creation.h"
 
 namespace weft::optim {
@@ -25,46 +26,49 @@ const Tensor& matched(Tensor& moment, const Tensor& parameter) {
 }
 
 /// Launches the first of `updates`, together with each later one that can join it.
-void launch_with_first(std::span<Update> updates, size_t moment_count, Launch launch) {
+void launch_with_first(std::span<Update> updates, const ParamGroup& group, Launch launch) {
+  const size_t moment_count = moment_names(group).size();
   const Device device = impl(*updates.front().parameter).device;
   const int64_t steps = updates.front().state->steps;
 
-  Vector<Update*> group;
-  group.reserve(updates.size());
+  Vector<Update*> joined;
+  joined.reserve(updates.size());
   for (Update& update : updates) {
     if (update.gradient.defined() && update.state->steps == steps &&
         impl(*update.parameter).device == device) {
-      group.push_back(&update);
+      joined.push_back(&update);
     }
   }
 
-  const size_t count = group.size();
+  const size_t count = joined.size();
   Vector<Tensor> gradients(count);
   Vector<Tensor> updated(count * (1 + moment_count));
   for (size_t i = 0; i < count; ++i) {
-    auto& [parameter, state, gradient] = *group[i];
+    auto& [parameter, state, gradient] = *joined[i];
     gradients[i] = std::move(gradient);
     updated[i] = *parameter;
     for (size_t k = 0; k < moment_count; ++k) {
       updated[((1 + k) * count) + i] = matched(state->moments[k], *parameter);
     }
   }
-  launch(steps + 1, gradients, updated);
-  for (const Update* const update : group) ++update->state->steps;
+  launch(group, steps + 1, gradients, updated);
+  for (const Update* const update : joined) ++update->state->steps;
 }
 
 }  // namespace
 
-void fused_update(std::span<const Tensor> parameters, std::span<detail::ParameterState> states,
-                  size_t moment_count, Launch launch) {
-  Vector<Update> updates;
-  updates.reserve(parameters.size());
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    updates.push_back({&parameters[i], &states[i], parameters[i].grad()});
-  }
-  for (size_t i = 0; i < updates.size(); ++i) {
-    if (updates[i].gradient.defined()) {
-      launch_with_first(std::span(updates).subspan(i), moment_count, launch);
+void fused_update(Optimizer& optimizer, Launch launch) {
+  auto state = detail::OptimizerAccess::states(optimizer).begin();
+  for (const ParamGroup& group : optimizer.param_groups()) {
+    Vector<Update> updates;
+    updates.reserve(group.params.size());
+    for (const Tensor& parameter : group.params) {
+      updates.push_back({&parameter, &*state++, parameter.grad()});
+    }
+    for (size_t i = 0; i < updates.size(); ++i) {
+      if (updates[i].gradient.defined()) {
+        launch_with_first(std::span(updates).subspan(i), group, launch);
+      }
     }
   }
 }

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from safetensors.torch import save_file
-from torch.optim import SGD, Adam, AdamW
+from torch.optim import SGD, Adam, AdamW, RMSprop
 
 SIZES = [37, 15, 4]
 STEPS = 6
@@ -24,13 +24,29 @@ CASES: dict[str, tuple[Any, dict[str, Any]]] = {
     "adam_options": (Adam, ADAM),
     "adamw": (AdamW, {}),
     "adamw_options": (AdamW, ADAM),
+    "rmsprop": (RMSprop, {}),
+    "rmsprop_momentum": (RMSprop, {"alpha": 0.8, "eps": 0.05, "momentum": 0.7}),
+    "rmsprop_centered": (RMSprop, {"alpha": 0.8, "eps": 0.05, "centered": True}),
+    "rmsprop_all": (RMSprop, {"alpha": 0.7, "weight_decay": 0.3, "momentum": 0.5, "centered": True}),
+    "sgd_groups": (SGD, {"lr": 0.1, "momentum": 0.8, "weight_decay": 0.3}),
+    "adamw_groups": (AdamW, ADAM),
+    "rmsprop_groups": (RMSprop, {"lr": 0.02, "alpha": 0.8}),
+}
+# The options of a second group, which has the last two parameters.
+SECOND_GROUP: dict[str, dict[str, Any]] = {
+    "sgd_groups": {"lr": 0.05, "nesterov": True},
+    "adamw_groups": {"betas": (0.5, 0.6), "weight_decay": 0},
+    "rmsprop_groups": {"momentum": 0.5, "centered": True},
 }
 
 
 def train(case: str, start: torch.Tensor, gradients: torch.Tensor) -> torch.Tensor:
     kind, options = CASES[case]
     parameters = [part.clone().requires_grad_() for part in start.split(SIZES)]
-    optimizer = kind(parameters, **options)
+    groups = [{"params": parameters}]
+    if case in SECOND_GROUP:
+        groups = [{"params": parameters[:1]}, {"params": parameters[1:], **SECOND_GROUP[case]}]
+    optimizer = kind(groups, **options)
     for step in range(STEPS):
         for parameter, gradient in zip(parameters, gradients[step].split(SIZES), strict=True):
             parameter.grad = gradient.clone()

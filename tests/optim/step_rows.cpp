@@ -19,6 +19,7 @@ Tensor stepped(const Argument& start, const Argument& slope, const Options& opti
 constexpr auto sgd = stepped<optim::SGD, optim::SGDOptions>;
 constexpr auto adam = stepped<optim::Adam, optim::AdamOptions>;
 constexpr auto adamw = stepped<optim::AdamW, optim::AdamWOptions>;
+constexpr auto rmsprop = stepped<optim::RMSprop, optim::RMSpropOptions>;
 
 void parameters(Row& row) {
   row.is(Row::elementwise).on(wide_floats, "[131] [131]");
@@ -37,6 +38,11 @@ WEFT_ROWS(step) {
       Adam, "stepped(torch.optim.Adam, a, b, lr=0.1, betas=(0.5, 0.7), eps=0.1, weight_decay=0.3)",
       adam(a, b, {.lr = 0.1, .betas = {0.5, 0.7}, .eps = 0.1, .weight_decay = 0.3})));
   parameters(ROW(AdamW, "stepped(torch.optim.AdamW, a, b, lr=0.1)", adamw(a, b, {.lr = 0.1})));
+  parameters(ROW(RMSprop, "stepped(torch.optim.RMSprop, a, b)", rmsprop(a, b, {})));
+  parameters(
+      ROW(RMSprop,
+          "stepped(torch.optim.RMSprop, a, b, alpha=0.7, eps=0.1, momentum=0.5, centered=True)",
+          rmsprop(a, b, {.alpha = 0.7, .eps = 0.1, .momentum = 0.5, .centered = true})));
 }
 
 }  // namespace

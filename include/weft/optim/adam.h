@@ -19,17 +19,16 @@ struct AdamOptions {
 class WEFT_API Adam : public Optimizer {
  public:
   explicit Adam(std::vector<Tensor> parameters, const AdamOptions& options = {});
+  explicit Adam(std::vector<ParamGroup> groups, const AdamOptions& options = {});
 
   void step() override;
 
  private:
   friend class AdamW;
 
-  Adam(std::vector<Tensor> parameters, const AdamOptions& options, bool decoupled_decay);
+  Adam(std::vector<ParamGroup> groups, ParamGroup defaults, bool decoupled_decay);
 
-  AdamOptions options_;
   bool decoupled_decay_;
-  std::vector<detail::ParameterState> states_;
 };
 
 struct AdamWOptions {
@@ -44,6 +43,7 @@ struct AdamWOptions {
 class WEFT_API AdamW : public Adam {
  public:
   explicit AdamW(std::vector<Tensor> parameters, const AdamWOptions& options = {});
+  explicit AdamW(std::vector<ParamGroup> groups, const AdamWOptions& options = {});
 };
 
 }  // namespace weft::optim

@@ -19,12 +19,9 @@ struct SGDOptions {
 class WEFT_API SGD : public Optimizer {
  public:
   explicit SGD(std::vector<Tensor> parameters, const SGDOptions& options = {});
+  explicit SGD(std::vector<ParamGroup> groups, const SGDOptions& options = {});
 
   void step() override;
-
- private:
-  SGDOptions options_;
-  std::vector<detail::ParameterState> states_;
 };
 
 }  // namespace weft::optim

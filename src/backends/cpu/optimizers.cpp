@@ -66,6 +66,41 @@ HWY_FLATTEN void adam_loop(std::byte* const* operands, int64_t count, const void
   });
 }
 
+/// parameter, mean square, [velocity], [mean gradient], gradient
+template <class T>
+HWY_FLATTEN void rmsprop_loop(std::byte* const* operands, int64_t count, const void* attributes) {
+  using V = Lanes<T>;
+  const auto op = *static_cast<const kernel::RmspropStep*>(attributes);
+  const auto next_operand = [&](bool present) {
+    return present ? reinterpret_cast<T*>(*operands++) : nullptr;
+  };
+  T* const parameters = next_operand(true);
+  T* const squares = next_operand(true);
+  T* const velocities = next_operand(op.momentum != 0);
+  T* const means = next_operand(op.centered);
+  const T* const gradients = next_operand(true);
+
+  for_each_vector<T>(count, [=](int64_t i, int64_t n) {
+    const V parameter = V::load(parameters + i, n);
+    V g = V::load(gradients + i, n);
+    if (op.weight_decay != 0) g = fma(parameter, op.weight_decay, g);
+    V square = fma(g * (1 - op.alpha), g, V::load(squares + i, n) * op.alpha);
+    square.store(squares + i, n);
+    if (means != nullptr) {
+      V mean = V::load(means + i, n);
+      mean = fma(g - mean, 1 - op.alpha, mean);
+      mean.store(means + i, n);
+      square = square - mean * mean;
+    }
+    V step = g / (sqrt(square) + op.eps);
+    if (velocities != nullptr) {
+      step = fma(V::load(velocities + i, n), op.momentum, step);
+      step.store(velocities + i, n);
+    }
+    fma(step, -op.lr, parameter).store(parameters + i, n);
+  });
+}
+
 }  // namespace weft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -100,6 +135,11 @@ void run(const kernel::SgdStep& op, Views in, Views out) {
 void run(const kernel::AdamStep& op, Views in, Views out) {
   update_each(in, out, &op,
               []<class T>() -> LeafLoop { return WEFT_FOR_ACTIVE_ISA(adam_loop<T>); });
+}
+
+void run(const kernel::RmspropStep& op, Views in, Views out) {
+  update_each(in, out, &op,
+              []<class T>() -> LeafLoop { return WEFT_FOR_ACTIVE_ISA(rmsprop_loop<T>); });
 }
 
 }  // namespace weft::cpu
