@@ -12,6 +12,7 @@
 #include "core/fail.h"
 #include "core/thread_state.h"
 #include "dispatch/anomaly.h"
+#include "dispatch/observer.h"
 #include "ops/creation.h"
 #include "ops/views.h"
 #include "weft/autograd/anomaly.h"
@@ -90,6 +91,16 @@ class Frontier {
     for (const Edge& edge : node.inputs) wanted_.push_back(edge.target && wanted(edge) ? 1 : 0);
     if (std::ranges::count(wanted_, 1) == 0) return;
 
+    if (OpObserver* const observer = thread_state.observer) [[unlikely]] {
+      observer->derive(node.name(), [&] { run_wanted(entry, retain_graph); });
+    } else {
+      run_wanted(entry, retain_graph);
+    }
+  }
+
+ private:
+  void run_wanted(Entry& entry, bool retain_graph) {
+    Node& node = *entry.node;
     results_.assign(node.inputs.size(), Tensor());
     step_through(node, {entry.gradients, wanted_, results_});
     // Released first, so that a gradient that passed straight through has a single owner.
@@ -100,7 +111,6 @@ class Frontier {
     }
   }
 
- private:
   BySequence<Entry> entries_;
   Vector<uint8_t> wanted_;
   Vector<Tensor> results_;

@@ -7,6 +7,7 @@
 #include "core/thread_state.h"
 #include "dispatch/anomaly.h"
 #include "dispatch/backend.h"
+#include "dispatch/observer.h"
 
 namespace weft {
 namespace {
@@ -104,7 +105,7 @@ void check_fits(std::string_view op, const Layout& result, const Layout& destina
     for (Tensor& input : inputs) {
       if (!input.defined() || !would_clobber(target, impl(input))) continue;
       Tensor copy = allocate(dense_like(impl(input), input.dtype()), target.device);
-      launch(kernel::Copy{}, target.device, {&input, 1}, {&copy, 1});
+      launch_unobserved(kernel::Copy{}, target.device, {&input, 1}, {&copy, 1});
       input = std::move(copy);
     }
   }
@@ -115,7 +116,7 @@ void run_kernel(const Op& op, const Inputs& described, Device device,
                 std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
   // The inputs are read first, since the kernel may write over them.
   const bool watched = thread_state.detects_anomaly && !inputs.empty() && !any_nan(inputs);
-  launch(op.kernel(described), device, inputs, outputs);
+  launch_unobserved(op.kernel(described), device, inputs, outputs);
   if (watched && any_nan(outputs)) {
     fail<AutogradError>("{}: made a NaN in a result of shape {}, from inputs that had none",
                         op.traits.name, impl(outputs[0]).shape);
@@ -130,8 +131,8 @@ Tensor allocate(const Layout& layout, Device device) {
   return tensor;
 }
 
-void launch(const Kernel& kernel, Device device, std::span<const Tensor> inputs,
-            std::span<const Tensor> outputs) {
+void launch_unobserved(const Kernel& kernel, Device device, std::span<const Tensor> inputs,
+                       std::span<const Tensor> outputs) {
   const Backend* const backend = backend_for(device);
   const auto has_elements = [](const Tensor& output) {
     return output.defined() && impl(output).numel() > 0;
@@ -149,7 +150,8 @@ void launch(const Kernel& kernel, Device device, std::span<const Tensor> inputs,
                   Views({first_output, outputs.size()}));
 }
 
-Results dispatch(const Op& op, std::span<Tensor> inputs, std::span<const Tensor> destinations) {
+Results dispatch_unobserved(const Op& op, std::span<Tensor> inputs,
+                            std::span<const Tensor> destinations) {
   const Op::Traits& traits = op.traits;
   const Inputs described(traits.name, inputs);
   const Device source = common_device(op, inputs, destinations);
@@ -177,6 +179,22 @@ Results dispatch(const Op& op, std::span<Tensor> inputs, std::span<const Tensor>
   }
   if (node) node->finish(results);
   return results;
+}
+
+void launch(const Kernel& kernel, Device device, std::span<const Tensor> inputs,
+            std::span<const Tensor> outputs) {
+  if (OpObserver* const observer = thread_state.observer) [[unlikely]] {
+    observer->launch(kernel, device, inputs, outputs);
+  } else {
+    launch_unobserved(kernel, device, inputs, outputs);
+  }
+}
+
+Results dispatch(const Op& op, std::span<Tensor> inputs, std::span<const Tensor> destinations) {
+  if (OpObserver* const observer = thread_state.observer) [[unlikely]] {
+    return observer->dispatch(op, inputs, destinations);
+  }
+  return dispatch_unobserved(op, inputs, destinations);
 }
 
 }  // namespace weft

@@ -6,7 +6,9 @@
 #include "autograd/leaf.h"
 #include "core/fail.h"
 #include "core/tensor_impl.h"
+#include "core/thread_state.h"
 #include "nn/member_visitor.h"
+#include "nn/rehearsal.h"
 
 namespace weft::nn {
 namespace {
@@ -135,6 +137,11 @@ void Module::freeze() {
   }
 }
 
-Tensor Layer::operator()(Tensor x) { return forward(std::move(x)); }
+Tensor Layer::operator()(Tensor x) {
+  if (auto* const rehearsal = dynamic_cast<Rehearsal*>(thread_state.observer)) [[unlikely]] {
+    return rehearsal->forward(*this, std::move(x));
+  }
+  return forward(std::move(x));
+}
 
 }  // namespace weft::nn
