@@ -51,6 +51,11 @@ target_link_libraries(weft-tests PRIVATE
 target_precompile_headers(weft-tests PRIVATE support/expect.h)
 add_dependencies(weft-tests weft_stand_in)
 
+# A training run that the checkpoint tests kill and resume.
+add_executable(weft-trainee io/trainee.cpp)
+set_target_properties(weft-trainee PROPERTIES LINK_LIBRARIES weft)
+add_dependencies(weft-tests weft-trainee)
+
 # What the shared library hides is reached by linking its objects instead.
 add_executable(weft-internal-tests ${internal})
 target_link_libraries(weft-internal-tests PRIVATE weft_objects weft_test_loops GTest::gtest_main)

@@ -29,6 +29,7 @@
 #include "weft/data/transforms.h"
 #include "weft/io/files.h"
 #include "weft/io/profiler.h"
+#include "weft/io/training_state.h"
 #include "weft/monitor/progress_bar.h"
 #include "weft/monitor/summary_writer.h"
 #include "weft/nn/activation.h"
