@@ -14,19 +14,27 @@ Tensor Sigmoid::forward(Tensor x) { return sigmoid(std::move(x)); }
 Tensor Tanh::forward(Tensor x) { return tanh(std::move(x)); }
 
 Tensor LeakyReLU::forward(Tensor x) { return leaky_relu(std::move(x), options_); }
-std::string LeakyReLU::extra_repr() const { return text("negative_slope={}", options_.negative_slope); }
+std::string LeakyReLU::extra_repr() const {
+  return text("negative_slope={}", options_.negative_slope);
+}
 
 Tensor ELU::forward(Tensor x) { return elu(std::move(x), options_); }
 std::string ELU::extra_repr() const { return text("alpha={}", options_.alpha); }
 
 Tensor GELU::forward(Tensor x) { return gelu(std::move(x), options_); }
-std::string GELU::extra_repr() const { return text("approximate={}", options_.approximate == Approximation::tanh ? "tanh" : "none"); }
+std::string GELU::extra_repr() const {
+  return text("approximate={}", options_.approximate == Approximation::tanh ? "tanh" : "none");
+}
 
 Tensor Softplus::forward(Tensor x) { return softplus(std::move(x), options_); }
-std::string Softplus::extra_repr() const { return text("beta={}, threshold={}", options_.beta, options_.threshold); }
+std::string Softplus::extra_repr() const {
+  return text("beta={}, threshold={}", options_.beta, options_.threshold);
+}
 
 Tensor Hardtanh::forward(Tensor x) { return hardtanh(std::move(x), min_val_, max_val_); }
-std::string Hardtanh::extra_repr() const { return text("min_val={}, max_val={}", min_val_.to<double>(), max_val_.to<double>()); }
+std::string Hardtanh::extra_repr() const {
+  return text("min_val={}, max_val={}", min_val_.to<double>(), max_val_.to<double>());
+}
 
 Tensor Softmax::forward(Tensor x) { return softmax(std::move(x), dim_); }
 std::string Softmax::extra_repr() const { return text("dim={}", dim_); }

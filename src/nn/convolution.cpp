@@ -69,7 +69,8 @@ std::string describe(const auto& layer, Size kernel_size, const auto& options) {
   std::string line = text("{}, {}, kernel_size={}, stride={}", transposed ? first : second,
                           transposed ? second : first, tuple(kernel_size), tuple(options.stride));
   if (options.padding != Size(0)) {
-    line += ", padding=" + (options.padding == Size(Padding::same) ? "same" : tuple(options.padding));
+    line +=
+        ", padding=" + (options.padding == Size(Padding::same) ? "same" : tuple(options.padding));
   }
   if (options.dilation != Size(1)) line += ", dilation=" + tuple(options.dilation);
   if constexpr (transposed) {

@@ -35,7 +35,8 @@ Fans fans_of(std::string_view op, const Tensor& x) {
   }
   if (weight.numel() == 0) return {1, 1};
   const auto count = static_cast<double>(weight.numel());
-  return {count / static_cast<double>(weight.shape[0]), count / static_cast<double>(weight.shape[1])};
+  return {count / static_cast<double>(weight.shape[0]),
+          count / static_cast<double>(weight.shape[1])};
 }
 
 double xavier_deviation(std::string_view op, const Tensor& x, const GainOptions& options) {
@@ -181,10 +182,12 @@ Tensor orthogonal_(Tensor x, const GainOptions& options) {
   const auto columns = static_cast<int64_t>(fans_of("orthogonal_", x).in);
   if (x.numel() == 0 || x.device().is_meta()) return x;
   const int64_t rows = x.size(0);
-  const Tensor q = randn({std::min(rows, columns), std::max(rows, columns)},
-                         {.generator = options.generator, .dtype = float64, .device = Device::cpu()});
+  const Tensor q =
+      randn({std::min(rows, columns), std::max(rows, columns)},
+            {.generator = options.generator, .dtype = float64, .device = Device::cpu()});
   orthonormalize_rows(q);
-  return overwritten(x, ((rows > columns ? q.transpose(0, 1) : q) * options.gain).reshape(x.shape()));
+  return overwritten(x,
+                     ((rows > columns ? q.transpose(0, 1) : q) * options.gain).reshape(x.shape()));
 }
 
 }  // namespace weft::nn::init

@@ -21,7 +21,8 @@ std::string or_none(std::optional<double> value) { return value ? text("{}", *va
 
 LayerNorm::LayerNorm(const Shape& normalized_shape, const LayerNormOptions& options)
     : weight(parameter_if(options.elementwise_affine, 1, "LayerNorm", normalized_shape, options)),
-      bias(parameter_if(weight.defined() && options.bias, 0, "LayerNorm", normalized_shape, options)),
+      bias(parameter_if(weight.defined() && options.bias, 0, "LayerNorm", normalized_shape,
+                        options)),
       normalized_shape_(normalized_shape),
       eps_(options.eps) {}
 

@@ -248,9 +248,10 @@ Tensor conv2d(Tensor x, Tensor weight, Tensor bias, const Conv2dOptions& options
 Tensor conv_transpose1d(Tensor x, Tensor weight, Tensor bias,
                         const ConvTranspose1dOptions& options) {
   const Spatial input("conv_transpose1d", 1, x);
-  return transposed_convolution(
-      input, along_row(0, options.stride, options.padding, options.dilation),
-      {0, options.output_padding}, options.groups, std::move(x), std::move(weight), std::move(bias));
+  return transposed_convolution(input,
+                                along_row(0, options.stride, options.padding, options.dilation),
+                                {0, options.output_padding}, options.groups, std::move(x),
+                                std::move(weight), std::move(bias));
 }
 
 Tensor conv_transpose2d(Tensor x, Tensor weight, Tensor bias,

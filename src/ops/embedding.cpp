@@ -31,8 +31,8 @@ Tensor positions_for(const Tensor& x, const RotaryEmbeddingOptions& options) {
     return table_along(x, static_cast<int>(x.dim()) - 2, length, float64,
                        [&](int64_t i) { return offset + static_cast<double>(i); });
   }
-  const bool batched =
-      x.dim() > 2 && (given.shape() == Shape{x.size(0), length} || given.shape() == Shape{1, length});
+  const bool batched = x.dim() > 2 && (given.shape() == Shape{x.size(0), length} ||
+                                       given.shape() == Shape{1, length});
   if (!batched && given.shape() != Shape{length}) {
     fail<ShapeError>("rotary_embedding: positions is {}, but x {} needs [L] or [N, L], with L = {}",
                      given.shape(), x.shape(), length);
@@ -53,12 +53,14 @@ Tensor embedding(const Tensor& indices, Tensor weight, const EmbeddingOptions& o
   }
   const std::optional<int64_t> padding = options.padding_idx;
   if (padding && (*padding < -table[0] || *padding >= table[0])) {
-    fail<IndexError>("embedding: padding_idx {} is out of range for {} entries", *padding, table[0]);
+    fail<IndexError>("embedding: padding_idx {} is out of range for {} entries", *padding,
+                     table[0]);
   }
   const Tensor rows = wide_index(op, indices).unsqueeze(-1);
   const int last = static_cast<int>(indices.dim());
-  const Places places{
-      {op, {kernel::Addressing::indexed, last}}, replaced(rows.shape(), last, table[1]), {&rows, 1}};
+  const Places places{{op, {kernel::Addressing::indexed, last}},
+                      replaced(rows.shape(), last, table[1]),
+                      {&rows, 1}};
   Tensor y = gathered(std::move(weight), places);
   if (!padding || !y.requires_grad()) return y;
   return where(rows == (*padding < 0 ? *padding + table[0] : *padding), y.detach(), y);

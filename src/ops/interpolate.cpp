@@ -84,8 +84,8 @@ Tensor resized(const Tensor& x, const Resizing& axis, const InterpolateOptions& 
   if (!is_linear(options.mode)) {
     return nearest(x, axis, options.mode == InterpolateMode::nearest_exact);
   }
-  return visit_float_dtype(x.dtype(),
-                           [&]<class Real>() { return linear<Real>(x, axis, options.align_corners); });
+  return visit_float_dtype(
+      x.dtype(), [&]<class Real>() { return linear<Real>(x, axis, options.align_corners); });
 }
 
 void check(const Tensor& x, const InterpolateOptions& options) {

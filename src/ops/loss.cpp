@@ -25,12 +25,11 @@ struct CrossEntropyBackward {
   [[nodiscard]] static Layout infer(Inputs in) {
     return contiguous_layout(in[1].shape, in[1].dtype);
   }
-  [[nodiscard]] kernel::CrossEntropyBackward kernel(Inputs /*in*/) const {
-    return {ignored_label};
-  }
+  [[nodiscard]] kernel::CrossEntropyBackward kernel(Inputs /*in*/) const { return {ignored_label}; }
 
   /// The same in plain ops, which can be differentiated again.
-  [[nodiscard]] Tensor decomposed(const Tensor& g, const Tensor& logits, const Tensor& labels) const {
+  [[nodiscard]] Tensor decomposed(const Tensor& g, const Tensor& logits,
+                                  const Tensor& labels) const {
     const Tensor counted = labels != ignored_label;
     const Tensor targets =
         one_hot(where(counted, labels, 0), logits.size(1), {.dtype = logits.dtype()});
@@ -109,7 +108,8 @@ class Classes {
     Tensor losses = -gathered(log_probabilities, places).squeeze(dim_);
     Tensor shares = counted;
     if (weight_.defined()) {
-      shares = where(counted, gathered(weight_, {along(op_, 0, 1), chosen.shape(), {&chosen, 1}}), 0);
+      shares =
+          where(counted, gathered(weight_, {along(op_, 0, 1), chosen.shape(), {&chosen, 1}}), 0);
       losses = std::move(losses) * shares;
     }
     if (smoothing > 0) {
@@ -170,9 +170,11 @@ Tensor cross_entropy(Tensor logits, Tensor target, const CrossEntropyOptions& op
     const DType result = promote_types(dtype, target.dtype());
     target = target.to(compute_dtype(result));
     if (smoothing > 0) {
-      target = std::move(target) * (1 - smoothing) + smoothing / static_cast<double>(classes.count());
+      target =
+          std::move(target) * (1 - smoothing) + smoothing / static_cast<double>(classes.count());
     }
-    Tensor losses = -classes.weighted_sum(log_probabilities_of(std::move(logits), classes) * target);
+    Tensor losses =
+        -classes.weighted_sum(log_probabilities_of(std::move(logits), classes) * target);
     return reduced(op, std::move(losses), options.reduction).to(result);
   }
 

@@ -62,7 +62,8 @@ Tensor huber(const Tensor& error, double delta) {
   return slope * sub(error, slope, {.alpha = 0.5});
 }
 
-/// x, target -> the losses. Its slope is PyTorch's, which unlike the formula's is finite at 0 and 1.
+/// x, target -> the losses. Its slope is PyTorch's, which unlike the formula's is finite at 0
+/// and 1.
 struct BinaryCrossEntropy {
   static constexpr std::string_view name = "binary_cross_entropy";
   static constexpr double least_logarithm = -100;
@@ -151,7 +152,8 @@ Tensor kl_div(Tensor x, Tensor target, const KlDivOptions& options) {
   const Comparison pair("kl_div", std::move(x), std::move(target));
   const Tensor& t = pair.target;
   // An outcome that never happens adds nothing.
-  Tensor losses = options.log_target ? exp(t) * (t - pair.x) : t * (log(where(t == 0, 1, t)) - pair.x);
+  Tensor losses =
+      options.log_target ? exp(t) * (t - pair.x) : t * (log(where(t == 0, 1, t)) - pair.x);
   return pair.finish(std::move(losses), options.reduction);
 }
 

@@ -90,7 +90,8 @@ class WEFT_API Softplus : public Layer {
 
 class WEFT_API Hardtanh : public Layer {
  public:
-  explicit Hardtanh(Scalar min_val = -1, Scalar max_val = 1) : min_val_(min_val), max_val_(max_val) {}
+  explicit Hardtanh(Scalar min_val = -1, Scalar max_val = 1)
+      : min_val_(min_val), max_val_(max_val) {}
 
   Tensor forward(Tensor x) override;
   [[nodiscard]] std::string extra_repr() const override;

@@ -72,7 +72,8 @@ struct GainOptions {
 WEFT_API Tensor xavier_uniform_(Tensor x, const GainOptions& options = {});
 WEFT_API Tensor xavier_normal_(Tensor x, const GainOptions& options = {});
 
-/// `gain` times a random matrix [size(0), the rest] with orthonormal rows, or if it is tall, columns.
+/// `gain` times a random matrix [size(0), the rest] with orthonormal rows, or if it is tall,
+/// columns.
 WEFT_API Tensor orthogonal_(Tensor x, const GainOptions& options = {});
 
 enum class FanMode : uint8_t {

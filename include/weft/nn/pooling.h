@@ -11,7 +11,8 @@ namespace weft::nn {
 
 class WEFT_API MaxPool1d : public Layer {
  public:
-  explicit MaxPool1d(int64_t kernel_size, const MaxPool1dOptions& options = {}) : kernel_size_(kernel_size), options_(options) {}
+  explicit MaxPool1d(int64_t kernel_size, const MaxPool1dOptions& options = {})
+      : kernel_size_(kernel_size), options_(options) {}
 
   Tensor forward(Tensor x) override;
   [[nodiscard]] std::string extra_repr() const override;
@@ -23,7 +24,8 @@ class WEFT_API MaxPool1d : public Layer {
 
 class WEFT_API MaxPool2d : public Layer {
  public:
-  explicit MaxPool2d(Size2d kernel_size, const MaxPool2dOptions& options = {}) : kernel_size_(kernel_size), options_(options) {}
+  explicit MaxPool2d(Size2d kernel_size, const MaxPool2dOptions& options = {})
+      : kernel_size_(kernel_size), options_(options) {}
 
   Tensor forward(Tensor x) override;
   [[nodiscard]] std::string extra_repr() const override;
@@ -35,7 +37,8 @@ class WEFT_API MaxPool2d : public Layer {
 
 class WEFT_API AvgPool1d : public Layer {
  public:
-  explicit AvgPool1d(int64_t kernel_size, const AvgPool1dOptions& options = {}) : kernel_size_(kernel_size), options_(options) {}
+  explicit AvgPool1d(int64_t kernel_size, const AvgPool1dOptions& options = {})
+      : kernel_size_(kernel_size), options_(options) {}
 
   Tensor forward(Tensor x) override;
   [[nodiscard]] std::string extra_repr() const override;
@@ -47,7 +50,8 @@ class WEFT_API AvgPool1d : public Layer {
 
 class WEFT_API AvgPool2d : public Layer {
  public:
-  explicit AvgPool2d(Size2d kernel_size, const AvgPool2dOptions& options = {}) : kernel_size_(kernel_size), options_(options) {}
+  explicit AvgPool2d(Size2d kernel_size, const AvgPool2dOptions& options = {})
+      : kernel_size_(kernel_size), options_(options) {}
 
   Tensor forward(Tensor x) override;
   [[nodiscard]] std::string extra_repr() const override;

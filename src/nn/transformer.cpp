@@ -1,0 +1,98 @@
+#include "weft/nn/transformer.h"
+
+#include "nn/initialise.h"
+#include "weft/ops/activation.h"
+
+namespace weft::nn {
+namespace {
+
+Linear linear_for(int64_t inputs, int64_t outputs, const TransformerEncoderLayerOptions& options) {
+  return {
+      inputs, outputs, {.bias = options.bias, .device = options.device, .dtype = options.dtype}};
+}
+
+LayerNorm norm_for(int64_t d_model, const TransformerEncoderLayerOptions& options) {
+  return LayerNorm(d_model, {.eps = options.layer_norm_eps,
+                             .bias = options.bias,
+                             .device = options.device,
+                             .dtype = options.dtype});
+}
+
+}  // namespace
+
+TransformerEncoderLayer::TransformerEncoderLayer(int64_t d_model, int64_t nhead,
+                                                 const TransformerEncoderLayerOptions& options)
+    : self_attn(d_model, nhead,
+                {.dropout = options.dropout,
+                 .bias = options.bias,
+                 .batch_first = options.batch_first,
+                 .device = options.device,
+                 .dtype = options.dtype}),
+      linear1(linear_for(d_model, options.dim_feedforward, options)),
+      dropout(options.dropout),
+      linear2(linear_for(options.dim_feedforward, d_model, options)),
+      norm1(norm_for(d_model, options)),
+      norm2(norm_for(d_model, options)),
+      dropout1(options.dropout),
+      dropout2(options.dropout),
+      nhead_(nhead),
+      options_(options) {}
+
+Tensor TransformerEncoderLayer::operator()(Tensor x, const EncoderLayerMasks& masks) {
+  const auto attend = [&](const Tensor& tokens) {
+    return dropout1(self_attn(tokens, tokens, tokens,
+                              {.key_padding_mask = masks.src_key_padding_mask,
+                               .need_weights = false,
+                               .attn_mask = masks.src_mask,
+                               .is_causal = masks.is_causal})
+                        .output);
+  };
+  const auto feed_forward = [&](Tensor tokens) {
+    Tensor y = linear1(std::move(tokens));
+    y = options_.activation == Activation::relu ? relu(std::move(y)) : gelu(std::move(y));
+    return dropout2(linear2(dropout(std::move(y))));
+  };
+  if (options_.norm_first) {
+    x = attend(norm1(x)) + x;
+    return feed_forward(norm2(x)) + x;
+  }
+  x = norm1(attend(x) + x);
+  return norm2(feed_forward(x) + x);
+}
+
+Tensor TransformerEncoderLayer::forward(Tensor x) { return (*this)(std::move(x), {}); }
+
+void TransformerEncoderLayer::members(Members& m) {
+  m("self_attn", self_attn)("linear1", linear1)("dropout", dropout)("linear2", linear2);
+  m("norm1", norm1)("norm2", norm2)("dropout1", dropout1)("dropout2", dropout2);
+}
+
+TransformerEncoder::TransformerEncoder(const TransformerEncoderLayer& encoder_layer,
+                                       int64_t num_layers, TransformerEncoderOptions options)
+    : norm(std::move(options.norm)) {
+  require_size("TransformerEncoder", "num_layers", num_layers, 1);
+  const Tensor& model = encoder_layer.linear1.weight;
+  // Built on meta, so that no weights are drawn only to be replaced.
+  TransformerEncoderLayerOptions twin = encoder_layer.options_;
+  twin.device = Device::meta();
+  twin.dtype = model.dtype();
+  for (int64_t i = 0; i < num_layers; ++i) {
+    layers.emplace_back(model.size(1), encoder_layer.nhead_, twin)
+        .load_state_dict(encoder_layer.state_dict());
+  }
+}
+
+Tensor TransformerEncoder::operator()(Tensor x, const EncoderMasks& masks) {
+  for (TransformerEncoderLayer& layer : layers) {
+    x = layer(std::move(x), {.src_mask = masks.mask,
+                             .src_key_padding_mask = masks.src_key_padding_mask,
+                             .is_causal = masks.is_causal});
+  }
+  return norm ? (*norm)(std::move(x)) : x;
+}
+
+Tensor TransformerEncoder::forward(Tensor x) { return (*this)(std::move(x), {}); }
+
+void TransformerEncoder::members(Members& m) { m("layers", layers)("norm", norm); }
+
+}  // namespace weft::nn
