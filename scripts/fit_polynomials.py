@@ -33,9 +33,12 @@ class Format:
         return f"{fraction.rstrip('0').rstrip('.')}p{exponent}{'F' if self.name == 'float' else ''}"
 
 
-def fit(function: Function, weight: Function, end: float, form: Format) -> list[mp.mpf]:
-    """Coefficients on [0, end]. `weight` turns an error in them into one in the final result."""
-    nodes = [end * (1 + mp.cospi(mp.mpf(2 * i + 1) / (2 * NODES))) / 2 for i in range(NODES)]
+def fit(
+    function: Function, weight: Function, end: float, form: Format, start: float = 0
+) -> list[mp.mpf]:
+    """Coefficients on [start, end]. `weight` turns an error in them into one in the result."""
+    shares = [(1 + mp.cospi(mp.mpf(2 * i + 1) / (2 * NODES))) / 2 for i in range(NODES)]
+    nodes = [start + (end - start) * share for share in shares]
     weights = [weight(z) for z in nodes]
     wanted = mp.matrix([w * function(z) for z, w in zip(nodes, weights, strict=True)])
     for terms in count(3):
@@ -65,6 +68,7 @@ def half_pi_parts(form: Format) -> list[mp.mpf]:
 def constants(form: Format) -> dict[str, list[mp.mpf]]:
     return {
         "half_pi": half_pi_parts(form),
+        "sin": fit(past_first_term(mp.sin), lambda z: z, (mp.pi / 2 + 0.01) ** 2, form),
         "atan": fit(past_first_term(mp.atan), lambda z: z, 1, form),
         "asin": fit(past_first_term(mp.asin), lambda z: z, 0.25, form),
         "erf": fit(lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, lambda _: 1, 1, form),
@@ -74,6 +78,13 @@ def constants(form: Format) -> dict[str, list[mp.mpf]]:
             form.erf_limit - 1,
             form,
         ),
+        "log_tail": fit(
+            lambda z: mp.log(mp.ncdf(-z), 2),
+            lambda z: (mp.ncdf(-z) + 2.0 ** (2 - form.bits)) / 4,
+            form.erf_limit * 1.5,
+            form,
+        ),
+        "exp2": fit(lambda z: (2**z - 1) / z, lambda z: abs(z) / 2**z / 8, 0.5, form, start=-0.5),
     }
 
 
@@ -86,10 +97,13 @@ OPENING = """#pragma once
 namespace weft::cpu {
 
 /// half_pi   Sums to pi / 2. The first three have exact multiples up to `most_quarter_turns`.
+/// sin       sin(x) = x + x^3 P(x^2), for x up to a little past pi / 2.
 /// atan      atan(x) = x + x^3 P(x^2), for x up to 1.
 /// asin      asin(x) = x + x^3 P(x^2), for x up to 1/2.
 /// erf       erf(x) = x + x P(x^2), for x up to 1.
 /// log_erfc  erf(x) = 1 - exp(P(x - 1)), for x from 1 to `erf_limit`, where it rounds to 1.
+/// log_tail  The normal distribution has 2^P(x) above x, for x up to 1.5 `erf_limit`.
+/// exp2      2^x = 1 + x P(x), for x from -1/2 to 1/2, to about one rounding.
 template <class T>
 struct Fitted;
 """

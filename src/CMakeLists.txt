@@ -29,6 +29,13 @@ set(outside_kernels ${sources})
 list(FILTER outside_kernels EXCLUDE REGEX /backends/)
 set_source_files_properties(${outside_kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
+# On x86, GCC interleaves independent chains of arithmetic only when asked.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT WEFT_SANITIZE)
+  set_source_files_properties(
+    backends/cpu/elementwise.cpp backends/cpu/softmax_rows.cpp backends/cpu/attention/score_rows.cpp
+    PROPERTIES COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
+endif()
+
 add_library(weft SHARED $<TARGET_OBJECTS:weft_objects>)
 add_library(weft::weft ALIAS weft)
 set_target_properties(weft PROPERTIES

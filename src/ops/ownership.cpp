@@ -3,6 +3,7 @@
 #include "ops/ownership.h"
 
 #include "core/fail.h"
+#include "core/packings.h"
 #include "core/tensor_impl.h"
 #include "dispatch/plug_in.h"
 #include "weft/core/borrow.h"
@@ -51,8 +52,14 @@ struct Loan {
 };
 
 Tensor frozen(Tensor tensor) {
-  impl(tensor).read_only = true;
-  impl(tensor).storage->frozen = true;
+  TensorImpl& inside = impl(tensor);
+  Storage& storage = *inside.storage;
+  inside.read_only = true;
+  storage.frozen = true;
+  if (!storage.is_borrowed() && inside.device.is_cpu()) {
+    storage.packings = std::make_shared<Packings>(storage.bytes());
+    inside.packings = storage.packings.get();
+  }
   return tensor;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "backends/cpu/simd/isa.h"
 #include "core/convert.h"
@@ -19,26 +20,56 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-template <class T>
-void move_row(const T* HWY_RESTRICT from, int64_t from_step, T* HWY_RESTRICT to, int64_t to_step,
-              int64_t count) {
-  if (to_step == 1 && from_step == 1) {
-    std::memcpy(to, from, static_cast<size_t>(count) * sizeof(T));
-  } else if (to_step == 1 && from_step == 0) {
-    for (int64_t i = 0; i < count; ++i) to[i] = *from;
+/// Writes `count` elements, at least a vector's worth. The last vector overlaps the one before.
+template <class T, class Tag>
+HWY_INLINE void write_row(Tag tag, T* to, int64_t count, const auto& vector_at) {
+  constexpr auto width = static_cast<int64_t>(hn::MaxLanes(Tag()));
+  for (int64_t i = 0; i + width < count; i += width) hn::StoreU(vector_at(i), tag, to + i);
+  hn::StoreU(vector_at(count - width), tag, to + count - width);
+}
+
+/// Copies rows, or with a column step of 0 fills them, in the widest vectors that fit.
+template <class T, class Tag = hn::ScalableTag<T>>
+HWY_INLINE void move_rows(const Block& from, const Block& to, int64_t rows, int64_t columns) {
+  if constexpr (constexpr auto width = static_cast<int64_t>(hn::MaxLanes(Tag())); width > 1) {
+    if (columns < width) return move_rows<T, hn::Half<Tag>>(from, to, rows, columns);
+  }
+  const auto* source = reinterpret_cast<const T*>(from.data);
+  auto* const target = reinterpret_cast<T*>(to.data);
+  const auto [from_step, to_step] = std::pair(from.row_step, to.row_step);
+  if (from.column_step == 0) {
+    for (int64_t r = 0; r < rows; ++r) {
+      const auto value = hn::Set(Tag(), source[r * from_step]);
+      write_row(Tag(), target + r * to_step, columns, [=](int64_t /*i*/) { return value; });
+    }
   } else {
-    for (int64_t i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+    for (int64_t r = 0; r < rows; ++r) {
+      write_row(Tag(), target + r * to_step, columns,
+                [=](int64_t i) { return hn::LoadU(Tag(), source + r * from_step + i); });
+    }
   }
 }
 
 template <class T>
-void move_block(const Block& from, const Block& to, int64_t rows, int64_t columns) {
+void move_row(const T* HWY_RESTRICT from, int64_t from_step, T* HWY_RESTRICT to, int64_t to_step,
+              int64_t count) {
+  for (int64_t i = 0; i < count; ++i) to[i * to_step] = from[i * from_step];
+}
+
+template <class T>
+HWY_FLATTEN void move_block(const Block& from, const Block& to, int64_t rows, int64_t columns) {
   const auto* const source = reinterpret_cast<const T*>(from.data);
   auto* const target = reinterpret_cast<T*>(to.data);
   if (from.row_step == 1 && from.column_step > 1 && to.column_step == 1) {
     transpose(source, from.column_step, columns, rows, target, to.row_step);
   } else if (from.column_step == 1 && to.row_step == 1 && to.column_step > 1) {
     transpose(source, from.row_step, rows, columns, target, to.column_step);
+  } else if (from.column_step == 1 && to.column_step == 1 && columns * sizeof(T) >= 1024) {
+    for (int64_t r = 0; r < rows; ++r) {
+      std::memcpy(target + r * to.row_step, source + r * from.row_step, columns * sizeof(T));
+    }
+  } else if (to.column_step == 1 && (from.column_step == 0 || from.column_step == 1)) {
+    move_rows<T>(from, to, rows, columns);
   } else if (columns < 8 && rows > columns) {
     for (int64_t c = 0; c < columns; ++c) {
       move_row(source + c * from.column_step, from.row_step, target + c * to.column_step,

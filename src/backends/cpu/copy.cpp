@@ -4,17 +4,17 @@
 #include "backends/cpu/tiling.h"
 #include "core/convert.h"
 #include "core/dtype.h"
-#include "core/parallel.h"
 
 namespace weft::cpu {
 
 void copy(const View& from, const View& to) {
   if (to.numel() == 0) return;
   const std::array views{&to, &from};
-  const Tiling tiling(views);
-  parallel_for(tiling.count(), tile_grain, [&](int64_t first, int64_t last) {
-    for (int64_t index = first; index < last; ++index) {
-      const Tile tile = tiling[index];
+  Tiling tiling(views);
+  if (tiling.has_long_rows()) tiling.enlarge();
+  tiling.share_out([&](int64_t first, int64_t last) {
+    for (Tiling::Cursor cursor(tiling, first); first < last; ++first, cursor.advance()) {
+      const Tile& tile = *cursor;
       copy_block(tile.blocks[1], tile.blocks[0], tile.rows, tile.columns);
     }
   });

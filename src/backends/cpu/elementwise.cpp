@@ -1,3 +1,6 @@
+#include <algorithm>
+
+#include "backends/cpu/arithmetic.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/loop.h"
 #include "backends/cpu/simd/isa.h"
@@ -58,6 +61,15 @@ HWY_NOINLINE void run_tail(LeafLoop leaf, int arity, std::byte* const* operands,
   V::load(padded[0].data()).store(tail_of(0), count - done);
 }
 
+/// The common formulas that are one long chain of dependent steps. A processor overlaps too few of
+/// those by itself, so the compiler is given four at a time.
+constexpr bool is_interleaved(Formula row) {
+  using enum Formula;
+  constexpr std::array rows{
+      exp, tanh, sigmoid, gelu, gelu_tanh, silu, gelu_backward, gelu_tanh_backward, silu_backward};
+  return std::ranges::find(rows, row) != rows.end();
+}
+
 template <Formula Row, class T>
 HWY_FLATTEN void formula_loop(std::byte* const* operands, int64_t count, const void* attributes) {
   using V = Lanes<T>;
@@ -73,9 +85,18 @@ HWY_FLATTEN void formula_loop(std::byte* const* operands, int64_t count, const v
   const T* const b = operand(2);
   const T* const c = operand(3);
   const int64_t whole = count & -V::count;
-  for (int64_t i = 0; i < whole; i += V::count) {
-    Function<Row>::of(V::load(a + i), V::load(b + i), V::load(c + i), p, q).store(y + i);
+  const auto value_at = [=](int64_t i) {
+    return Function<Row>::of(V::load(a + i), V::load(b + i), V::load(c + i), p, q);
+  };
+  int64_t i = 0;
+  if constexpr (is_interleaved(Row) && std::is_same_v<T, float> && V::count > 1) {
+    for (constexpr int64_t n = V::count; i + 4 * n <= whole; i += 4 * n) {
+      const std::array values{value_at(i), value_at(i + n), value_at(i + 2 * n),
+                              value_at(i + 3 * n)};
+      for (int64_t j = 0; j < 4; ++j) values[j].store(y + i + j * n);
+    }
   }
+  for (; i < whole; i += V::count) value_at(i).store(y + i);
   if (whole < count) {
     run_tail<T>(formula_loop<Row, T>, info(Row).arity, operands, whole, count, attributes);
   }
@@ -105,6 +126,7 @@ HWY_AFTER_NAMESPACE();
 namespace weft::cpu {
 
 void run(const kernel::Elementwise& op, Views in, Views out) {
+  if (in.size() == 2 && run_arithmetic(op, in, out[0])) return;
   const std::array operands{&out[0], in.optional(0), in.optional(1), in.optional(2)};
   const LeafLoop leaf = visit_compute_dtype(
       op.compute, [&]<class T>() { return WEFT_FOR_ACTIVE_ISA(loop_for<T>)(op.formula); });

@@ -1,6 +1,7 @@
 #include "backends/cpu/tiling.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/arithmetic.h"
 
@@ -12,7 +13,29 @@ Tiling::Tiling(std::span<const View* const> views) : views_(views) {
   const int64_t least_rows = choose_row_axis() ? std::min<int64_t>(axes_[1].size, 32) : 1;
   axes_[0].span = std::min(axes_[0].size, block_capacity / least_rows);
   axes_[1].span = std::min(axes_[1].size, block_capacity / axes_[0].span);
+  count_tiles();
+}
+
+bool Tiling::has_long_rows() const {
+  return row_length() >= 128 &&
+         std::ranges::all_of(column_steps(), [](int64_t step) { return step == 1; });
+}
+
+void Tiling::enlarge(int64_t most_rows) {
+  constexpr int64_t capacity = 4 * block_capacity;
+  axes_[0].span = std::min(axes_[0].size, even_part(axes_[0].size, capacity, 64));
+  axes_[1].span = std::min({axes_[1].size, capacity / axes_[0].span, most_rows});
+  count_tiles();
+}
+
+void Tiling::count_tiles() {
+  count_ = 1;
   for (int d = 0; d < rank_; ++d) count_ *= ceil_div(axes_[d].size, axes_[d].span);
+}
+
+void Tiling::share_out(RangeBody body) const {
+  const int64_t elements = axes_[0].span * axes_[1].span + 64;
+  parallel_for(count_, ceil_div(tile_grain * block_capacity, elements), body);
 }
 
 void Tiling::merge_axes() {
@@ -51,28 +74,36 @@ bool Tiling::choose_row_axis() {
   return false;
 }
 
-Tile Tiling::operator[](int64_t index) const {
-  std::array<int64_t, most_operands> offsets{};
-  std::array<int64_t, 2> extents{};
-  for (int d = 0; d < rank_; ++d) {
-    const Axis& axis = axes_[d];
-    int64_t start = 0;
-    if (index > 0 && axis.span < axis.size) {
-      const int64_t steps = ceil_div(axis.size, axis.span);
-      start = index % steps * axis.span;
-      index /= steps;
-    }
-    if (d < 2) extents[d] = std::min(axis.span, axis.size - start);
-    for (size_t v = 0; v < views_.size(); ++v) offsets[v] += start * axis.strides[v];
+Tiling::Cursor::Cursor(const Tiling& tiling, int64_t index) : tiling_(tiling) {
+  for (size_t v = 0; v < tiling.views_.size(); ++v) {
+    tile_.blocks[v] = {tiling.views_[v]->data, tiling.views_[v]->dtype, tiling.axes_[1].strides[v],
+                       tiling.axes_[0].strides[v]};
   }
+  tile_.columns = tiling.axes_[0].span;
+  tile_.rows = tiling.axes_[1].span;
+  for (int d = 0; index > 0; ++d) {
+    const Axis& axis = tiling.axes_[d];
+    const int64_t steps = ceil_div(axis.size, axis.span);
+    move_to(d, index % steps * axis.span);
+    index /= steps;
+  }
+}
 
-  Tile tile{extents[1], extents[0], {}};
-  for (size_t v = 0; v < views_.size(); ++v) {
-    const View& view = *views_[v];
-    tile.blocks[v] = {view.data + offsets[v] * element_size(view.dtype), view.dtype,
-                      axes_[1].strides[v], axes_[0].strides[v]};
+void Tiling::Cursor::advance() {
+  for (int d = 0; d < tiling_.rank_; ++d) {
+    const Axis& axis = tiling_.axes_[d];
+    if (starts_[d] + axis.span < axis.size) return move_to(d, starts_[d] + axis.span);
+    if (starts_[d] > 0) move_to(d, 0);
   }
-  return tile;
+}
+
+void Tiling::Cursor::move_to(int axis, int64_t start) {
+  const Axis& along = tiling_.axes_[axis];
+  const int64_t distance = start - std::exchange(starts_[axis], start);
+  for (size_t v = 0; v < tiling_.views_.size(); ++v) {
+    tile_.blocks[v].data += distance * along.strides[v] * element_size(tile_.blocks[v].dtype);
+  }
+  if (axis < 2) (axis == 0 ? tile_.columns : tile_.rows) = std::min(along.span, along.size - start);
 }
 
 }  // namespace weft::cpu

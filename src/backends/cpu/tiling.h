@@ -6,6 +6,7 @@
 
 #include "backends/cpu/block.h"
 #include "core/layout.h"
+#include "core/parallel.h"
 
 namespace weft::cpu {
 
@@ -28,8 +29,34 @@ class Tiling {
  public:
   explicit Tiling(std::span<const View* const> views);
 
-  [[nodiscard]] int64_t count() const { return count_; }
-  [[nodiscard]] Tile operator[](int64_t index) const;
+  [[nodiscard]] int64_t row_length() const { return axes_[0].size; }
+  [[nodiscard]] std::span<const int64_t> column_steps() const {
+    return std::span(axes_[0].strides).first(views_.size());
+  }
+  /// Whether each view's rows are contiguous, and long enough to be worth a call each.
+  [[nodiscard]] bool has_long_rows() const;
+
+  /// Makes the tiles larger, for a loop that stages nothing.
+  void enlarge(int64_t most_rows = INT64_MAX);
+
+  /// Calls `body(first, last)` on ranges of tiles, from several threads.
+  void share_out(RangeBody body) const;
+
+  /// Goes through the tiles in order.
+  class Cursor {
+   public:
+    Cursor(const Tiling& tiling, int64_t index);
+
+    [[nodiscard]] const Tile& operator*() const { return tile_; }
+    void advance();
+
+   private:
+    void move_to(int axis, int64_t start);
+
+    const Tiling& tiling_;
+    std::array<int64_t, max_rank> starts_{};
+    Tile tile_{};
+  };
 
  private:
   struct Axis {
@@ -40,6 +67,7 @@ class Tiling {
   };
 
   void merge_axes();
+  void count_tiles();
   /// Puts second the axis that tiles should also span, and says whether some view runs along it.
   bool choose_row_axis();
 
@@ -50,7 +78,7 @@ class Tiling {
   int64_t count_ = 1;
 };
 
-/// Tiles that are worth handing to another thread.
+/// Tiles of `block_capacity` that are worth handing to another thread.
 inline constexpr int64_t tile_grain = 16;
 
 }  // namespace weft::cpu

@@ -17,6 +17,16 @@ WEFT_ROWS(fast_paths) {
       .slack(8)
       .on(floats, "[1,19,4,5] [19,1,3,2] [19]")
       .on("[3,19,30,37] [19,1,3,3] [19]");
+  // Softmax with the lanes across its dimension.
+  ROW(softmax, "a.softmax(1), a.log_softmax(1)", {softmax(a, 1), log_softmax(a, 1)})
+      .slack(4)
+      .on(wide_floats, "[2,11,19]")
+      .on("[1,9,37]:with=-inf; [1,3,37]:special; [2,300,301]");
+  // Arithmetic on broadcast operands where they lie.
+  ROW(add, "a + b, b - a, a * b, b / a", {a + b, b - a, a * b, b / a})
+      .slack(8)
+      .on(wide_floats, "[3,19]:0.5..2 [3,1]; [3,19]:0.5..2 [19]")
+      .on("[13,5003]:0.5..2 [13,1]");
 }
 
 }  // namespace

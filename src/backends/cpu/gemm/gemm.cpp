@@ -51,6 +51,7 @@ class BlockedGemm {
   }
 
   void run() const {
+    const T* const kept = kept_panels();
     const int64_t row_blocks = ceil_div(p_.rows, block_rows_);
     const int64_t blocks = row_blocks * ceil_div(p_.columns, block_columns_);
     const int64_t column_blocks = blocks / row_blocks;
@@ -59,7 +60,7 @@ class BlockedGemm {
         const int64_t row = block / column_blocks * block_rows_;
         const int64_t column = block % column_blocks * block_columns_;
         run_block({row, std::min(block_rows_, p_.rows - row)},
-                  {column, std::min(block_columns_, p_.columns - column)});
+                  {column, std::min(block_columns_, p_.columns - column)}, kept);
       }
     });
   }
@@ -83,9 +84,23 @@ class BlockedGemm {
     return p_.a.column_step * size >= 512 && p_.a.row_step == 1 && p_.columns > 2 * width_;
   }
 
-  void run_block(Range rows, Range columns) const {
+  /// All of a frozen B, packed one pass after another; or null.
+  [[nodiscard]] const T* kept_panels() const {
+    if (p_.packings == nullptr || reads_b_in_place(p_.columns)) return nullptr;
+    const Packings::Key key{reinterpret_cast<intptr_t>(p_.b.data), p_.b.row_step, p_.b.column_step,
+                            p_.depth, p_.columns};
+    const auto bytes = static_cast<size_t>(p_.depth * round_up(p_.columns, width_) * size);
+    return static_cast<const T*>(p_.packings->find(key, bytes, [&](void* space) {
+      for (int64_t k = 0; k < p_.depth; k += depth_step_) {
+        kernel_.pack(p_.b.from(k, 0), std::min(depth_step_, p_.depth - k), p_.columns, width_,
+                     static_cast<T*>(space) + k * round_up(p_.columns, width_));
+      }
+    }));
+  }
+
+  void run_block(Range rows, Range columns, const T* kept) const {
     const bool in_place = reads_b_in_place(columns.count);
-    const Scratch<T> packed_b(in_place ? 0 : depth_step_ * block_columns_);
+    const Scratch<T> packed_b(in_place || kept != nullptr ? 0 : depth_step_ * block_columns_);
     const Scratch<T> packed_a(packs_a() ? depth_step_ * packed_a_width : 0);
     const Vector<int64_t> a_columns =
         spaced_offsets(depth_step_, packs_a() ? packed_a_width : p_.a.column_step);
@@ -93,9 +108,13 @@ class BlockedGemm {
     for (int64_t k = 0; k < p_.depth; k += depth_step_) {
       const int64_t depth = std::min(depth_step_, p_.depth - k);
       const Matrix<T> b = p_.b.from(k, columns.first);
-      const Panels<T> panels = in_place
-                                   ? Panels<T>{b.data, columns.count, width_, b.row_step, width_}
-                                   : kernel_.pack(b, depth, columns.count, width_, packed_b.data());
+      Panels<T> panels{b.data, columns.count, width_, b.row_step, width_};
+      if (kept != nullptr) {
+        panels = {kept + k * round_up(p_.columns, width_) + columns.first * depth, columns.count,
+                  width_, width_, depth * width_};
+      } else if (!in_place) {
+        panels = kernel_.pack(b, depth, columns.count, width_, packed_b.data());
+      }
       const int64_t strip = even_part(rows.count, strip_rows, 12);
       for (int64_t row = rows.first; row < rows.first + rows.count; row += strip) {
         const int64_t count = std::min(strip, rows.first + rows.count - row);

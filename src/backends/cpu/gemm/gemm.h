@@ -4,6 +4,7 @@
 
 #include "backends/cpu/gemm/microkernel.h"
 #include "core/blocks.h"
+#include "core/packings.h"
 
 namespace weft::cpu {
 
@@ -21,6 +22,8 @@ struct Gemm {
   T alpha = 1;
   /// One value per column, or null.
   const T* bias = nullptr;
+  /// Set if `b` is frozen.
+  Packings* packings = nullptr;
 };
 
 template <class T>

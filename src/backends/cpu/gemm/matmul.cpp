@@ -43,11 +43,12 @@ void multiply(const kernel::Matmul& op, Views in, const View& y) {
   // Matrices that lie end to end and share B are one tall matrix.
   const int64_t batch = y.numel() / (rows * columns);
   const int64_t stacked = b.advances_by(0) && a.advances_by(rows * a[0].row_step) ? batch : 1;
+  Packings* const packings = in[1].dtype == y.dtype && b.advances_by(0) ? in[1].packings : nullptr;
   const auto multiply_range = [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       gemm<T>({stacked * rows, columns, depth, a[i], b[i], y.as<T>() + i * rows * columns,
                !in_one_pass, static_cast<T>(op.alpha),
-               in_one_pass && c != nullptr ? c->as<T>() : nullptr});
+               in_one_pass && c != nullptr ? c->as<T>() : nullptr, packings});
     }
   };
 

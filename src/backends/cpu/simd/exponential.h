@@ -43,9 +43,16 @@ constexpr long double inverse_factorial(int n) { return n == 0 ? 1 : inverse_fac
 /// `terms[0] + terms[1] * x + ...`
 template <class T, size_t Count>
 HWY_INLINE Lanes<T> polynomial(Lanes<T> x, const std::array<T, Count>& terms) {
+  // The small terms go in pairs, which halves their chain of dependent steps. The two largest
+  // decide the rounding error, and go one at a time.
+  const Lanes<T> square = x * x;
   Lanes<T> total = terms[Count - 1];
-#pragma GCC unroll 32
-  for (size_t k = 2; k <= Count; ++k) total = fma(total, x, terms[Count - k]);
+  size_t left = Count - 1;
+  if (Count % 2 == 0) total = fma(total, x, terms[--left]);
+#pragma GCC unroll 16
+  for (; left >= 4; left -= 2) total = fma(total, square, fma(x, terms[left - 1], terms[left - 2]));
+#pragma GCC unroll 2
+  for (; left > 0; --left) total = fma(total, x, terms[left - 1]);
   return total;
 }
 
@@ -86,6 +93,26 @@ HWY_INLINE Lanes<T> exp(Lanes<T> x) {
   const Lanes<T> r = fma(n, -F::ln2_low, fma(n, -F::ln2_high, x));
   static constexpr auto terms = series<T, (F::single ? 8 : 14)>(inverse_factorial);
   return times_power_of_two(polynomial(r, terms), rounded);
+}
+
+/// `exp` in fewer steps, for an `x` that is not much above 0.
+template <class T>
+HWY_INLINE Lanes<T> exp_of_negative(Lanes<T> x) {
+  using F = RealFormat<T>;
+  // The series is scaled down and the power up, so one product reaches the subnormal results.
+  constexpr int lift = 64;
+  static constexpr auto terms =
+      series<T, (F::single ? 8 : 14)>([](int k) { return inverse_factorial(k) * 0x1p-64L; });
+  constexpr T rounder = F::rounder + F::bias + lift;
+
+  const Lanes<T> rounded = fma(x, std::numbers::log2e_v<T>, rounder);
+  const Lanes<T> n = rounded - rounder;
+  const Lanes<T> r = fma(n, -F::ln2_low, fma(n, -F::ln2_high, x));
+  const auto exponent = rounded.template bits_as<std::make_unsigned_t<typename F::Bits>>();
+  const Lanes<T> power =
+      hn::BitCast(typename Lanes<T>::Tag(), hn::ShiftLeft<F::fraction_bits>(exponent.raw));
+  const Mask<T> vanishes = x < (F::single ? -105 : -746);
+  return hn::IfThenZeroElse(vanishes.raw, (polynomial(r, terms) * power).raw);
 }
 
 /// log(x) = n log(2) + f - correction, where `n` and `f` are exact and `correction` is small.

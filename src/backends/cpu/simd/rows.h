@@ -31,26 +31,6 @@ struct LargestNumber : Largest {
   }
 };
 
-/// `exp` of an `x` from which its row's largest has been taken, so that it cannot overflow.
-template <class T>
-HWY_INLINE Lanes<T> exp_of_negative(Lanes<T> x) {
-  using F = RealFormat<T>;
-  // The series is scaled down and the power up, so one product reaches the subnormal results.
-  constexpr int lift = 64;
-  static constexpr auto terms =
-      series<T, (F::single ? 8 : 14)>([](int k) { return inverse_factorial(k) * 0x1p-64L; });
-  constexpr T rounder = F::rounder + F::bias + lift;
-
-  const Lanes<T> rounded = fma(x, std::numbers::log2e_v<T>, rounder);
-  const Lanes<T> n = rounded - rounder;
-  const Lanes<T> r = fma(n, -F::ln2_low, fma(n, -F::ln2_high, x));
-  const auto exponent = rounded.template bits_as<std::make_unsigned_t<typename F::Bits>>();
-  const Lanes<T> power =
-      hn::BitCast(typename Lanes<T>::Tag(), hn::ShiftLeft<F::fraction_bits>(exponent.raw));
-  const Mask<T> vanishes = x < (F::single ? -105 : -746);
-  return hn::IfThenZeroElse(vanishes.raw, (polynomial(r, terms) * power).raw);
-}
-
 }  // namespace weft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

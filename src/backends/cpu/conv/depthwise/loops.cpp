@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/prefetch.h"
 #include "backends/cpu/simd/isa.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -21,6 +22,14 @@ HWY_INLINE void weigh_pixels(const DepthwiseRun& run, const T* source, const T* 
   const int64_t source_step = run.source_step;
   const int64_t target_step = run.target_step;
   for_each_vector<T>(run.channels, [=, taps = run.taps](int64_t c, int64_t n) {
+    // The last tap is the one that meets new memory, in steps that the hardware does not follow.
+    if (Pixels > 1 && c * sizeof(T) % 64 == 0 && !taps.empty()) {
+#pragma GCC unroll 6
+      for (int i = Pixels; i < 2 * Pixels; ++i) {
+        prefetch(source, taps.back().source + i * source_step + c);
+        prefetch(target, i * target_step + c);
+      }
+    }
     V sums[Pixels];
     for (V& sum : sums) sum = bias != nullptr ? V::load(bias + c, n) : V(0);
     for (const DepthwiseTap& tap : taps) {

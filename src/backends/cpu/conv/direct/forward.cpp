@@ -6,38 +6,37 @@
 #include "backends/cpu/gemm/gemm.h"
 #include "core/arithmetic.h"
 #include "core/parallel.h"
+#include "weft/core/threads.h"
 
 namespace weft::cpu::direct {
 namespace {
 
 /// Enough pixels to fill their last tile well, and few enough that one image makes many tasks.
 constexpr int64_t band_pixels = 240;
+constexpr int64_t least_band_pixels = 72;
 
 template <class T>
 class Convolution {
  public:
-  Convolution(const ConvGeometry& conv, const T* weight)
+  Convolution(const ConvGeometry& conv, const View& weight)
       : conv_(conv),
         kernel_(Microkernel<T>::active()),
         width_(kernel_.panel_width(conv.group_filters)),
         group_panels_(ceil_div(conv.group_filters, width_)),
-        packed_(conv.groups * group_panels_ * panel_size()) {
-    parallel_for(conv.groups * group_panels_, grain_for(panel_size()),
-                 [&](int64_t begin, int64_t end) {
-                   for (int64_t panel = begin; panel < end; ++panel) {
-                     const int64_t first = panel % group_panels_ * width_;
-                     const int64_t filter = panel / group_panels_ * conv.group_filters + first;
-                     kernel_.pack({weight + filter * conv.taps(), 1, conv.taps()}, conv.taps(),
-                                  std::min(width_, conv.group_filters - first), width_,
-                                  &packed_[panel * panel_size()]);
-                   }
-                 });
+        kept_(kept_panels(weight)),
+        packed_(kept_ != nullptr ? 0 : packed_size()) {
+    if (kept_ == nullptr) pack(weight, packed_.data());
   }
 
   void run(const T* x, const T* bias, T* y) const {
-    const Bands bands(conv_, band_pixels);
+    const int64_t pixels = conv_.batch * conv_.out.height * conv_.out.width;
+    const int64_t share = ceil_div(pixels, int64_t{8} * get_num_threads());
+    const Bands bands(conv_, std::clamp(share, least_band_pixels, band_pixels));
     const int64_t fitting = kernel_.panel_block / panel_size();
-    const int64_t block = even_part(group_panels_, std::max<int64_t>(fitting, 1)) * width_;
+    // With few bands, the filters are what the threads share.
+    const int64_t shared = ceil_div(group_panels_, ceil_div(get_num_threads(), bands.count()));
+    const int64_t block =
+        even_part(group_panels_, std::clamp<int64_t>(fitting, 1, shared)) * width_;
 
     // Every band of a height has its patches and its results at the same offsets.
     const Band largest = bands[0];
@@ -70,8 +69,41 @@ class Convolution {
 
  private:
   [[nodiscard]] int64_t panel_size() const { return conv_.taps() * width_; }
+  [[nodiscard]] int64_t packed_size() const { return conv_.groups * group_panels_ * panel_size(); }
+
+  void pack(const View& weight, T* space) const {
+    const StagedInput by_tap(weight, conv_layout(weight));
+    const int64_t taps = conv_.taps();
+    const int64_t panels = conv_.groups * group_panels_;
+    parallel_for(panels, grain_for(panel_size()), [&](int64_t begin, int64_t end) {
+      for (int64_t panel = begin; panel < end; ++panel) {
+        const int64_t first = panel % group_panels_ * width_;
+        const int64_t filter = panel / group_panels_ * conv_.group_filters + first;
+        kernel_.pack({by_tap.data<T>() + filter * taps, 1, taps}, taps,
+                     std::min(width_, conv_.group_filters - first), width_,
+                     space + panel * panel_size());
+      }
+    });
+  }
+
+  /// The panels of a frozen weight, or null.
+  [[nodiscard]] const T* kept_panels(const View& weight) const {
+    if (weight.packings == nullptr || !weight.is_contiguous()) return nullptr;
+    // The last entry is never 0, as it is in a product's key.
+    const Packings::Key key{reinterpret_cast<intptr_t>(weight.data),
+                            weight.shape[0],
+                            weight.shape[1],
+                            weight.shape[2],
+                            weight.shape[3],
+                            conv_.groups};
+    return static_cast<const T*>(
+        weight.packings->find(key, packed_size() * sizeof(T),
+                              [&](void* space) { pack(weight, static_cast<T*>(space)); }));
+  }
+
   [[nodiscard]] Panels<T> panels(int64_t group) const {
-    return {&packed_[group * group_panels_ * panel_size()], conv_.group_filters, width_, width_,
+    const T* const all = kept_ != nullptr ? kept_ : packed_.data();
+    return {all + group * group_panels_ * panel_size(), conv_.group_filters, width_, width_,
             panel_size()};
   }
 
@@ -79,6 +111,7 @@ class Convolution {
   Microkernel<T> kernel_;
   int64_t width_;
   int64_t group_panels_;
+  const T* kept_;
   Scratch<T> packed_;
 };
 
@@ -86,12 +119,12 @@ class Convolution {
 
 void convolve(const ConvGeometry& conv, const View& x, const View& weight, const View* bias,
               const View& y) {
-  const StagedInput by_tap(weight, conv_layout(weight));
   visit_float_dtype(y.dtype, [&]<class T>() {
     if (has_few_filters(conv, Microkernel<T>::active().lanes)) {
+      const StagedInput by_tap(weight, conv_layout(weight));
       convolve_few_filters<T>(conv, x.as<T>(), by_tap.data<T>(), data_or_null<T>(bias), y.as<T>());
     } else {
-      Convolution<T>(conv, by_tap.data<T>()).run(x.as<T>(), data_or_null<T>(bias), y.as<T>());
+      Convolution<T>(conv, weight).run(x.as<T>(), data_or_null<T>(bias), y.as<T>());
     }
   });
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/prefetch.h"
 #include "backends/cpu/simd/isa.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -152,6 +153,20 @@ HWY_FLATTEN inline bool to_tile(Points from, int64_t channels, const float* bias
 /// Kernels are transposed through L1 this many at a time.
 constexpr int64_t staged_kernels = 16;
 
+/// Asks for one `share` of the kernels that will be staged from input `first`. Their runs are too
+/// short for the hardware to see them coming.
+HWY_INLINE void prefetch_kernels(winograd::Kernels kernels, int64_t first, int64_t share,
+                                 int64_t outputs) {
+  const auto fetch = [=](int64_t at, int64_t count) {
+    for (int64_t i = 0; i < count + 15; i += 16) prefetch(kernels.data, at + i);
+  };
+  if (kernels.output_step == taps)
+    return fetch((first + share) * kernels.input_step, outputs * taps);
+  for (int64_t output = share; output < outputs; output += staged_kernels) {
+    fetch(first * taps + output * kernels.output_step, staged_kernels * taps);
+  }
+}
+
 HWY_FLATTEN inline void from_kernels(winograd::Kernels kernels, int64_t inputs, int64_t outputs,
                                      int64_t width, Points to) {
   constexpr int64_t widest = 4 * V::count;
@@ -173,6 +188,7 @@ HWY_FLATTEN inline void from_kernels(winograd::Kernels kernels, int64_t inputs, 
     }
     for (int64_t i = 0; i < count; ++i) {
       const float* const kernel = staged + (i * taps + (kernels.flipped ? taps - 1 : 0)) * width;
+      prefetch_kernels(kernels, first + staged_kernels, i, outputs);
       for (int64_t j = 0; j < outputs; j += V::count) {
         float* next = to.data + (first + i) * width + j;
         transform_square<3, 6, kernel_to_points>(

@@ -1,0 +1,133 @@
+#include "backends/cpu/arithmetic.h"
+
+#include "backends/cpu/copy.h"
+#include "backends/cpu/simd/isa.h"
+#include "backends/cpu/tiling.h"
+#include "dispatch/formula.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/arithmetic.cpp"
+#include <hwy/cache_control.h>
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/simd/lanes.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+template <Formula Row, class T>
+HWY_INLINE Lanes<T> combine(Lanes<T> a, Lanes<T> b) {
+  if constexpr (Row == Formula::add) return a + b;
+  if constexpr (Row == Formula::sub) return a - b;
+  if constexpr (Row == Formula::mul) return a * b;
+  return a / b;
+}
+
+/// Reads a row whose column step is 1, or 0.
+template <class T, bool Repeats>
+HWY_INLINE auto row_reader(const T* row) {
+  if constexpr (Repeats) {
+    return [value = Lanes<T>(*row)](int64_t /*i*/, int64_t /*n*/) { return value; };
+  } else {
+    return [row](int64_t i, int64_t n) { return Lanes<T>::load(row + i, n); };
+  }
+}
+
+template <Formula Row, class T, bool RepeatsA, bool RepeatsB>
+HWY_FLATTEN void combine_rows(const Tile& tile, bool streams) {
+  using V = Lanes<T>;
+  const Tile own = tile;
+  const auto row_of = [&](int v, int64_t r) {
+    return reinterpret_cast<T*>(own.blocks[v].data) + r * own.blocks[v].row_step;
+  };
+  for (int64_t r = 0; r < own.rows; ++r) {
+    T* const y = row_of(0, r);
+    const auto a = row_reader<T, RepeatsA>(row_of(1, r));
+    const auto b = row_reader<T, RepeatsB>(row_of(2, r));
+    int64_t i = 0;
+    if (streams) {
+      // A streaming store has to be aligned.
+      i = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(y) / sizeof(T) % V::count);
+      i = std::min(i, own.columns);
+      if (i > 0) combine<Row>(a(0, i), b(0, i)).store(y, i);
+      for (; i + V::count <= own.columns; i += V::count) {
+        hn::Stream(combine<Row>(a(i, V::count), b(i, V::count)).raw, typename V::Tag(), y + i);
+      }
+    }
+    for_each_vector<T>(own.columns - i, [=](int64_t j, int64_t n) {
+      combine<Row>(a(i + j, n), b(i + j, n)).store(y + i + j, n);
+    });
+  }
+  if (streams) hwy::FlushStream();
+}
+
+template <Formula Row, class T>
+void combine_tile(const Tile& tile, bool streams) {
+  if (tile.blocks[1].column_step == 0) return combine_rows<Row, T, true, false>(tile, streams);
+  if (tile.blocks[2].column_step == 0) return combine_rows<Row, T, false, true>(tile, streams);
+  combine_rows<Row, T, false, false>(tile, streams);
+}
+
+template <class T>
+void arithmetic_tile(Formula formula, const Tile& tile, bool streams) {
+  switch (formula) {
+    case Formula::add: return combine_tile<Formula::add, T>(tile, streams);
+    case Formula::sub: return combine_tile<Formula::sub, T>(tile, streams);
+    case Formula::mul: return combine_tile<Formula::mul, T>(tile, streams);
+    default: return combine_tile<Formula::div, T>(tile, streams);
+  }
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weft::cpu {
+namespace {
+
+/// A result this large leaves the caches before it is read again, so it is written past them. That
+/// saves fetching each line that is about to be overwritten.
+constexpr int64_t streamed_bytes = int64_t{32} << 20;
+/// Shorter rows are better gathered, so that they fill whole vectors.
+constexpr int64_t shortest_row = 8;
+
+bool is_arithmetic(Formula formula) {
+  return formula == Formula::add || formula == Formula::sub || formula == Formula::mul ||
+         formula == Formula::div;
+}
+
+}  // namespace
+
+bool run_arithmetic(const kernel::Elementwise& op, Views in, const View& y) {
+  if (!is_arithmetic(op.formula) || !is_floating_point(y.dtype) || y.dtype != op.compute) {
+    return false;
+  }
+  const bool streams = y.numel() * element_size(y.dtype) >= streamed_bytes &&
+                       y.data != in[0].data && y.data != in[1].data;
+  if (!streams && same_order(in[0], y) && same_order(in[1], y) && y.is_dense()) return false;
+  for (int i = 0; i < 2; ++i) {
+    if (in[i].dtype != y.dtype && in[i].rank() > 0) return false;
+  }
+
+  // Only a number is ever converted.
+  const StagedInput a(in[0], {in[0].shape, in[0].strides, y.dtype});
+  const StagedInput b(in[1], {in[1].shape, in[1].strides, y.dtype});
+  const std::array views{&y, &a.view(), &b.view()};
+  Tiling tiling(views);
+  const auto steps = tiling.column_steps();
+  if (tiling.row_length() < shortest_row || steps[0] != 1 || std::max(steps[1], steps[2]) != 1) {
+    return false;
+  }
+  tiling.enlarge();
+  const auto leaf =
+      visit_float_dtype(y.dtype, []<class T>() { return WEFT_FOR_ACTIVE_ISA(arithmetic_tile<T>); });
+  tiling.share_out([&](int64_t first, int64_t last) {
+    for (Tiling::Cursor cursor(tiling, first); first < last; ++first, cursor.advance()) {
+      leaf(op.formula, *cursor, streams && tiling.row_length() >= block_capacity);
+    }
+  });
+  return true;
+}
+
+}  // namespace weft::cpu
+#endif

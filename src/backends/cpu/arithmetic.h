@@ -1,0 +1,11 @@
+#pragma once
+
+#include "backends/cpu/kernels.h"
+
+namespace weft::cpu {
+
+/// Adds, subtracts, multiplies or divides real operands that are broadcast, sliced or huge, where
+/// they lie: staging them would cost more than the arithmetic. Returns false for anything else.
+[[nodiscard]] bool run_arithmetic(const kernel::Elementwise& op, Views in, const View& y);
+
+}  // namespace weft::cpu

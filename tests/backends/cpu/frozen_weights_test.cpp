@@ -1,0 +1,42 @@
+// A frozen weight is packed at its second use, and read from that packing afterwards.
+
+#include <thread>
+
+#include "support/expect.h"
+
+namespace weft::test {
+namespace {
+
+void expect_the_same_each_time(const Tensor& weight, const auto& use) {
+  const Tensor expected = use(weight);
+  const Tensor frozen = weight.freeze();
+  std::vector<std::jthread> threads;
+  for (int thread = 0; thread < 3; ++thread) {
+    threads.emplace_back([&] {
+      for (int time = 0; time < 3; ++time) EXPECT_IDENTICAL(use(frozen), expected);
+    });
+  }
+}
+
+TEST(FrozenWeights, GiveTheSameProducts) {
+  manual_seed(0);
+  const Tensor x = randn({37, 600});
+  // Slices and a transpose of one storage, which has more of them than it has room to keep.
+  expect_the_same_each_time(randn({600, 600}), [&](const Tensor& w) {
+    std::vector results{linear(x, w), matmul(x, w)};
+    for (int64_t first = 0; first < 9; ++first)
+      results.push_back(linear(x, w.narrow(0, first, 35)));
+    return cat(results, 1);
+  });
+}
+
+TEST(FrozenWeights, GiveTheSameConvolutions) {
+  manual_seed(0);
+  const Tensor x = randn({2, 12, 9, 9});
+  expect_the_same_each_time(randn({40, 6, 3, 2}), [&](const Tensor& w) {
+    return conv2d(x, w, {}, {.groups = 2}) + conv2d(x.narrow(1, 0, 6), w);
+  });
+}
+
+}  // namespace
+}  // namespace weft::test
