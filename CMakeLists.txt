@@ -42,6 +42,9 @@ endif()
 
 if(WEFT_BUILD_PYTHON)
   add_subdirectory(python)
+  if(NOT SKBUILD)
+    add_subdirectory(tests/python)
+  endif()
 endif()
 
 if(WEFT_BUILD_TESTS)

@@ -11,8 +11,8 @@ namespace {
 using Path = std::filesystem::path;
 using TensorDict = nb::typed<nb::dict, nb::str, Tensor>;
 
-void save_dict(const TensorDict& tensors, const Path& path,
-               const std::optional<Metadata>& metadata) {
+void save_dict(const TensorDict& tensors, const Path& path, const std::optional<Metadata>& metadata,
+               bool compress) {
   NamedTensors named;
   for (const auto& [key, value] : tensors) {
     std::string name;
@@ -23,14 +23,14 @@ void save_dict(const TensorDict& tensors, const Path& path,
     named.set(name, nb::cast<Tensor>(value));
   }
   const nb::gil_scoped_release unlocked;
-  save(named, path, {.metadata = metadata.value_or(Metadata())});
+  save(named, path, {.metadata = metadata.value_or(Metadata()), .compress = compress});
 }
 
-TensorDict load_dict(const Path& path) {
+TensorDict load_dict(const Path& path, const std::string& prefix) {
   NamedTensors named;
   {
     const nb::gil_scoped_release unlocked;
-    named = load(path);
+    named = load(path, {.prefix = prefix});
   }
   TensorDict tensors;
   for (const auto& [name, value] : named) tensors[nb::cast(name)] = Tensor(value);
@@ -40,8 +40,13 @@ TensorDict load_dict(const Path& path) {
 }  // namespace
 
 void bind_files(nb::module_& m) {
-  m.def("save", &save_dict, "tensors"_a, "path"_a, nb::kw_only(), "metadata"_a = nb::none());
-  m.def("load", &load_dict, "path"_a);
+  m.def("save", &save_dict, "tensors"_a, "path"_a, nb::kw_only(), "metadata"_a = nb::none(),
+        "compress"_a = false);
+  def(
+      m, "save", [](const Tensor& tensor, const Path& path) { save(tensor, path); }, "tensor"_a,
+      "path"_a);
+  m.def("load", &load_dict, "path"_a, nb::kw_only(), "prefix"_a = "");
+  def(m, "load_tensor", [](const Path& path) { return load_tensor(path); }, "path"_a);
   def(m, "load_metadata", [](const Path& path) { return load_metadata(path); }, "path"_a);
 }
 

@@ -9,7 +9,7 @@
 
 #include "core/fail.h"
 #include "io/diagnose.h"
-#include "weft/ops/creation.h"
+#include "io/elements.h"
 
 namespace weft::data {
 namespace {
@@ -107,27 +107,16 @@ class IdxReader {
     return std::ranges::find(shape, 0) == shape.end() ? bound : 0;
   }
 
-  /// The buffer grows only as bytes arrive, so a false header cannot make it large.
   Tensor read_elements(int64_t count) {
-    constexpr int64_t first_size = 1 << 20;
-    constexpr int64_t growth = 8;
-    const TensorOptions bytes_on_cpu{.dtype = uint8, .device = Device::cpu()};
-
-    Tensor elements = empty({0}, bytes_on_cpu);
-    while (elements.numel() < count) {
-      const std::span<const uint8_t> known = elements.span<const uint8_t>();
-      const int64_t size = std::min(count, std::max(first_size, growth * elements.numel()));
-      Tensor larger = empty({size}, bytes_on_cpu);
-      const std::span<uint8_t> room = larger.span<uint8_t>();
-      std::ranges::copy(known, room.begin());
-      const size_t filled = known.size() + read(room.subspan(known.size()));
-      if (filled < room.size()) {
+    size_t filled = 0;
+    return io::read_growing(uint8, count, [&](std::span<std::byte> room) {
+      const size_t got = read({reinterpret_cast<uint8_t*>(room.data()), room.size()});
+      filled += got;
+      if (got < room.size()) {
         refuse(
             text("is truncated: it holds {} of the {} bytes that its header lists", filled, count));
       }
-      elements = std::move(larger);
-    }
-    return elements;
+    });
   }
 
   std::string path_;

@@ -6,6 +6,7 @@
 #include "core/random.h"
 #include "data/epoch.h"
 #include "data/prefetcher.h"
+#include "weft/core/cuda.h"
 #include "weft/ops/creation.h"
 
 namespace weft::data {
@@ -91,14 +92,23 @@ class Loader::Pass {
  private:
   [[nodiscard]] bool leads() const { return state_->leader == this; }
 
+  /// From pinned memory, the loop's thread only has to queue an upload.
+  [[nodiscard]] std::vector<Tensor> ready_to_move(std::vector<Tensor> batch) const {
+    if (!state_->recipe.options.device.value_or(Device::cpu()).is_cuda()) return batch;
+    for (Tensor& field : batch) {
+      if (field.device().is_cpu() && !field.requires_grad()) field = pin_memory(field);
+    }
+    return batch;
+  }
+
   void start() {
     prefetcher_.reset();
     if (state_->position.given == 0) state_->examples = state_->recipe.dataset.size();
     epoch_.emplace(state_->recipe, state_->position, state_->examples);
     step_ = 0;
     if (const int ahead = state_->recipe.options.prefetch; ahead > 0) {
-      prefetcher_.emplace([this](int64_t step) { return epoch_->batch(step); }, epoch_->steps(),
-                          ahead);
+      prefetcher_.emplace([this](int64_t step) { return ready_to_move(epoch_->batch(step)); },
+                          epoch_->steps(), ahead);
     }
     state_->leader = this;
     state_->phase = State::Phase::running;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/fail.h"
-#include "io/folder.h"
+#include "io/paths.h"
 
 namespace weft::data {
 namespace {

@@ -14,6 +14,9 @@ inline constexpr size_t telltale_bytes = 64;
 /// of data: "an HTML page ...". Empty otherwise.
 [[nodiscard]] std::string_view foreign_kind(std::string_view start);
 
+/// The first byte after any white space and byte-order mark, or 0.
+[[nodiscard]] char first_mark(std::string_view start);
+
 /// `errno`, in words.
 [[nodiscard]] std::string last_system_error();
 

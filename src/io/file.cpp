@@ -130,6 +130,12 @@ void AtomicFile::write(std::span<const std::byte> bytes) {
   if (!write_all(file_, bytes)) refuse(last_system_error());
 }
 
+int64_t AtomicFile::seek(int64_t offset, int whence) {
+  const int64_t position = lseek(file_.get(), offset, whence);
+  if (position < 0) refuse(last_system_error());
+  return position;
+}
+
 void AtomicFile::commit() {
   if (fsync(file_.get()) != 0 || std::rename(temporary_.c_str(), target_.c_str()) != 0) {
     refuse(last_system_error());

@@ -34,6 +34,7 @@ class InputFile {
   InputFile(std::string path, const char* op);
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] const char* op() const { return op_; }
   [[nodiscard]] int descriptor() const { return file_.get(); }
   [[nodiscard]] int64_t size() const { return size_; }
   /// Fills all of `bytes`, or throws.
@@ -63,11 +64,14 @@ class AtomicFile {
   AtomicFile& operator=(const AtomicFile&) = delete;
 
   void write(std::span<const std::byte> bytes);
+  /// As `lseek`.
+  int64_t seek(int64_t offset, int whence);
   void commit();
 
- private:
+  /// Throws "save: cannot write PATH: cause".
   [[noreturn]] void refuse(const std::string& cause) const;
 
+ private:
   std::string path_;
   std::string target_;  ///< Where `path_` leads, if it is a symbolic link.
   std::string temporary_;

@@ -1,35 +1,28 @@
 // A safetensors file is the length of its header as 8 little-endian bytes, the header, and then the
 // tensors' elements: row-major, little-endian, and with no gaps between them.
 
+#include "io/safetensors.h"
+
+#include <sys/mman.h>
+
 #include <algorithm>
-#include <bit>
+#include <memory>
 #include <span>
 #include <utility>
 
 #include "core/fail.h"
-#include "core/tensor_impl.h"
-#include "io/diagnose.h"
-#include "io/file.h"
+#include "core/layout.h"
+#include "io/elements.h"
+#include "io/limits.h"
 #include "io/quote.h"
 #include "io/safetensors_header.h"
-#include "weft/io/files.h"
+#include "weft/core/borrow.h"
 #include "weft/ops/creation.h"
 
-namespace weft {
+namespace weft::io {
 namespace {
 
-using io::InputFile;
-using io::quoted_name;
-using io::StoredTensor;
-
-static_assert(std::endian::native == std::endian::little, "Elements are stored as they lie.");
-
 constexpr int64_t length_bytes = sizeof(uint64_t);
-
-/// The memory of a contiguous CPU tensor.
-std::span<std::byte> bytes_of(const Tensor& tensor) {
-  return {impl(tensor).data, static_cast<size_t>(tensor.numel() * element_size(tensor.dtype()))};
-}
 
 template <class Key>
 std::vector<StoredTensor*> sorted_by(std::vector<StoredTensor>& tensors, const Key& key) {
@@ -44,26 +37,24 @@ std::vector<StoredTensor*> sorted_by(std::vector<StoredTensor>& tensors, const K
 
 int64_t read_header_length(const InputFile& file) {
   if (file.size() == 0) file.refuse("is empty");
-  std::string start(std::min(static_cast<size_t>(file.size()), io::telltale_bytes), '\0');
-  file.read(0, std::as_writable_bytes(std::span(start)));
-  if (file.size() <= length_bytes) file.refuse("is too short to be a safetensors file");
+  if (file.size() <= length_bytes) {
+    file.refuse_if_foreign("a file of tensors");
+    file.refuse("is too short to be a file of tensors");
+  }
 
   uint64_t length = 0;
   file.read(0, std::as_writable_bytes(std::span(&length, 1)));
-  const bool opens_object = start[length_bytes] == '{';
-  const bool within_limit = length <= io::max_header_bytes;
+  const bool opens_object = file.start(length_bytes + 1).back() == '{';
+  const bool within_limit = length <= max_header_bytes;
   if (within_limit && std::cmp_less_equal(length, file.size() - length_bytes)) {
     return static_cast<int64_t>(length);
   }
 
   if (opens_object && within_limit) file.refuse("is truncated: it ends inside its header");
-  if (opens_object) {
-    file.refuse(
-        text("claims a header of {} bytes, past the limit of {}", length, io::max_header_bytes));
-  }
-  const std::string_view kind = io::foreign_kind(start);
-  file.refuse(kind.empty() ? "is not a safetensors file"
-                           : text("is not a safetensors file but {}", kind));
+  file.refuse_if_foreign("a file of tensors");
+  file.refuse(opens_object ? text("claims a header of {} bytes, past the limit of {}", length,
+                                  max_header_bytes)
+                           : "is not a safetensors, NumPy or PyTorch file");
 }
 
 /// The tensors must tile the data exactly, so together they never need more memory than the file.
@@ -87,7 +78,7 @@ void check_offsets(std::vector<StoredTensor>& tensors, int64_t data_bytes, const
 }
 
 struct Contents {
-  io::SafetensorsHeader header;
+  SafetensorsHeader header;
   int64_t data_start;
 };
 
@@ -95,41 +86,54 @@ Contents read_contents(const InputFile& file) {
   const int64_t length = read_header_length(file);
   std::string json(static_cast<size_t>(length), '\0');
   file.read(length_bytes, std::as_writable_bytes(std::span(json)));
-  Contents contents{.header = io::parse_header(json, file), .data_start = length_bytes + length};
+  Contents contents{.header = parse_header(json, file), .data_start = length_bytes + length};
   check_offsets(contents.header.tensors, file.size() - contents.data_start, file);
   return contents;
 }
 
+/// A private mapping of the file, which copies a page when it is written to. Null if the file is
+/// better read: a process may have only some 65,000 mappings, and some file systems allow none.
+std::shared_ptr<std::byte> map_privately(const InputFile& file) {
+  constexpr size_t least_bytes = 1 << 16;
+  const auto bytes = static_cast<size_t>(file.size());
+  if (bytes < least_bytes) return nullptr;
+  void* const pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE,
+                           file.descriptor(), 0);
+  if (pages == MAP_FAILED) return nullptr;
+  return {static_cast<std::byte*>(pages), [bytes](std::byte* start) { munmap(start, bytes); }};
+}
+
 }  // namespace
 
-NamedTensors load(const std::string& path) {
-  const InputFile file(path, "load");
+NamedTensors read_safetensors(const InputFile& file) {
   const auto [header, data_start] = read_contents(file);
+  const std::shared_ptr<std::byte> mapping = map_privately(file);
   NamedTensors tensors;
   for (const StoredTensor& stored : header.tensors) {
-    const Tensor tensor = empty(stored.shape, {.dtype = stored.dtype, .device = Device::cpu()});
-    file.read(data_start + stored.begin, bytes_of(tensor));
-    if (stored.dtype == bool_) {
-      // Kernels rely on a bool's byte being 0 or 1.
-      for (std::byte& byte : bytes_of(tensor)) byte = std::min(byte, std::byte{1});
+    const int64_t offset = data_start + stored.begin;
+    Tensor tensor;
+    if (mapping != nullptr && offset % element_size(stored.dtype) == 0) {
+      tensor =
+          borrow(mapping.get() + offset, stored.dtype, stored.shape, {.deleter = [mapping] {}});
+    } else {
+      tensor = empty(stored.shape, {.dtype = stored.dtype, .device = Device::cpu()});
+      file.read(offset, bytes_of(tensor));
     }
+    mend_bools(tensor);
     tensors.set(stored.name, tensor);
   }
   return tensors;
 }
 
-Metadata load_metadata(const std::string& path) {
-  return read_contents(InputFile(path, "load_metadata")).header.metadata;
+Metadata read_safetensors_metadata(const InputFile& file) {
+  return read_contents(file).header.metadata;
 }
 
-void save(const NamedTensors& tensors, const std::string& path, const SaveOptions& options) {
-  io::SafetensorsHeader header{.tensors = {}, .metadata = options.metadata};
+void write_safetensors(const NamedTensors& tensors, const std::string& path,
+                       const Metadata& metadata) {
+  SafetensorsHeader header{.tensors = {}, .metadata = metadata};
   header.metadata.emplace("format", "pt");
   for (const auto& [name, tensor] : tensors) {
-    if (!tensor.defined()) fail<Error>("save: {} is an undefined tensor", quoted_name(name));
-    if (tensor.device().is_meta()) {
-      fail<DeviceError>("save: {} is on the meta device, so it has no values", quoted_name(name));
-    }
     header.tensors.push_back({.name = name, .dtype = tensor.dtype(), .shape = tensor.shape()});
   }
 
@@ -147,22 +151,21 @@ void save(const NamedTensors& tensors, const std::string& path, const SaveOption
     stored->end = offset;
   }
 
-  std::string json = io::format_header(header);
+  std::string json = format_header(header);
   while (json.size() % length_bytes != 0) json += ' ';
   const uint64_t length = json.size();
-  if (length > io::max_header_bytes) {
+  if (length > max_header_bytes) {
     fail<IoError>("save: the names and metadata take {} bytes, past the limit of {}", length,
-                  io::max_header_bytes);
+                  max_header_bytes);
   }
 
-  io::AtomicFile file(path);
+  AtomicFile file(path);
   file.write(std::as_bytes(std::span(&length, 1)));
   file.write(std::as_bytes(std::span(json)));
   for (const StoredTensor* const stored : order) {
-    const Tensor values = tensors.at(stored->name).detach().to(Device::cpu()).contiguous();
-    file.write(bytes_of(values));
+    file.write(bytes_of(host_values(tensors.at(stored->name))));
   }
   file.commit();
 }
 
-}  // namespace weft
+}  // namespace weft::io

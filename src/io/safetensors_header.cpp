@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "io/elements.h"
+#include "io/limits.h"
 #include "io/quote.h"
 
 namespace weft::io {
@@ -16,8 +18,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::string_view metadata_key = "__metadata__";
-/// The format nests three deep. The rest is room for fields that other writers add.
-constexpr int max_depth = 16;
 
 /// In the order of `DType`.
 constexpr std::array<std::string_view, 10> dtype_names{"BOOL", "U8",  "I8",   "I16", "I32",
@@ -125,7 +125,7 @@ class HeaderParser final : public nlohmann::json_sax<Json> {
   }
 
   bool descend() {
-    if (++depth_ > max_depth) refuse_entry(text("nests more than {} deep", max_depth));
+    if (++depth_ > max_json_depth) refuse_entry(text("nests more than {} deep", max_json_depth));
     return true;
   }
 
@@ -144,25 +144,16 @@ class HeaderParser final : public nlohmann::json_sax<Json> {
     return static_cast<DType>(found - dtype_names.begin());
   }
 
-  [[nodiscard]] int64_t count_bytes(const Shape& shape, DType dtype) const {
-    // Sizes of zero are left out at first, because the strides must not overflow either.
-    int64_t bytes = element_size(dtype);
-    for (const int64_t size : shape) {
-      if (size > INT64_MAX / bytes) refuse_entry(text("has a shape, {}, that overflows", shape));
-      bytes *= std::max<int64_t>(size, 1);
-    }
-    return std::ranges::find(shape, 0) == shape.end() ? bytes : 0;
-  }
-
   void finish_tensor() {
     if (!dtype_) refuse_entry("has no dtype");
     if (!shape_) refuse_entry("has no shape");
     if (!offsets_ || offsets_->size() != 2) refuse_entry("needs two data_offsets");
     const StoredTensor stored{name_, *dtype_, *shape_, (*offsets_)[0], (*offsets_)[1]};
-    const int64_t bytes = count_bytes(stored.shape, stored.dtype);
-    if (stored.end - stored.begin != bytes) {
+    const std::optional<int64_t> bytes = count_bytes(stored.shape, stored.dtype);
+    if (!bytes) refuse_entry(text("has a shape, {}, that overflows", stored.shape));
+    if (stored.end - stored.begin != *bytes) {
       refuse_entry(text("is {} {}, which takes {} bytes, but its data_offsets are {}", stored.dtype,
-                        stored.shape, bytes, *offsets_));
+                        stored.shape, *bytes, *offsets_));
     }
     header_.tensors.push_back(stored);
     dtype_.reset();

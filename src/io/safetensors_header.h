@@ -11,9 +11,6 @@
 // The JSON that lists a safetensors file's tensors.
 namespace weft::io {
 
-/// The same limit as in the format's own reader.
-inline constexpr int64_t max_header_bytes = 100'000'000;
-
 struct StoredTensor {
   std::string name;
   DType dtype = float32;

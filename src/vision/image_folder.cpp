@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "io/folder.h"
+#include "io/paths.h"
 #include "weft/data/dataset.h"
 #include "weft/ops/creation.h"
 
@@ -15,10 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 bool has_image_extension(const fs::path& file) {
-  std::string extension = file.extension().string();
-  for (char& letter : extension) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
-  }
+  const std::string extension = io::lowercase_extension(file);
   return extension == ".png" || extension == ".jpg" || extension == ".jpeg";
 }
 

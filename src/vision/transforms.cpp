@@ -128,8 +128,16 @@ Tensor resize(const Tensor& image, Size2d size, const ResizeOptions& options) {
   if (image.dtype() != uint8 && !is_floating_point(image.dtype())) {
     fail<DTypeError>("resize: the image is {}; give uint8 or floats", image.dtype());
   }
-  const Tensor columns = with_height(image.transpose(-2, -1), size.width, options.interpolation);
-  return with_height(columns.transpose(-2, -1), size.height, options.interpolation).contiguous();
+  const auto down = [&](const Tensor& x) {
+    return with_height(x, size.height, options.interpolation);
+  };
+  const auto across = [&](const Tensor& x) {
+    return with_height(x.transpose(-2, -1), size.width, options.interpolation).transpose(-2, -1);
+  };
+  // Bytes are rounded between the two, so the order shows in the result. This is Pillow 13's.
+  const int64_t rows_lost = image.size(-2) - size.height;
+  const bool down_first = rows_lost > 0 && rows_lost > 2 * (image.size(-1) - size.width);
+  return (down_first ? across(down(image)) : down(across(image))).contiguous();
 }
 
 Tensor resize(const Tensor& image, int64_t shorter_side, const ResizeOptions& options) {

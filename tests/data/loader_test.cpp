@@ -227,6 +227,13 @@ TEST(Loader, ResumesOnAnotherNumberOfRanks) {
   }
 }
 
+TEST(Loader, UploadsTheSameBatchesWithPrefetch) {
+  const Device gpu = Device::cuda();
+  EXPECT_EQ(Training(augmenting(4, {.device = gpu, .prefetch = 2, .seed = 1})).events,
+            Training(augmenting(4, {.seed = 1})).events);
+  EXPECT_EQ((*augmenting(4, {.device = gpu, .prefetch = 2}).begin())[0].device(), gpu);
+}
+
 /// Calls a function before each batch.
 struct Watched {
   std::function<void(int first)> watch;

@@ -53,13 +53,17 @@ def main() -> None:
         "model": model.state_dict(),
         "optimizer": {
             "kind.AdamW": True,
-            "param_groups": {i: picked(g, options) for i, g in enumerate(optimizer["param_groups"])},
+            "param_groups": {
+                i: picked(g, options) for i, g in enumerate(optimizer["param_groups"])
+            },
             "state": {i: s | {"step": int(s["step"])} for i, s in optimizer["state"].items()},
         },
         "schedule": {
             "last_epoch": schedule.last_epoch,
             "milestones.0": 2,
-            "schedulers.0": picked(vars(stages[0]), "last_epoch start_factor end_factor total_iters"),
+            "schedulers.0": picked(
+                vars(stages[0]), "last_epoch start_factor end_factor total_iters"
+            ),
             "schedulers.1": picked(vars(stages[1]), "last_epoch T_max eta_min"),
         },
         "scaler": scaler.state_dict(),

@@ -7,7 +7,9 @@
 #include <filesystem>
 #include <set>
 #include <string>
+#include <vector>
 
+#include "io/samples.h"
 #include "support/expect.h"
 #include "support/temp_dir.h"
 
@@ -15,32 +17,12 @@ namespace weft {
 namespace {
 
 namespace fs = std::filesystem;
+using test::every_dtype;
+using test::expect_holds;
+using test::load_bytes;
 using test::read_file;
 using test::TempDir;
 using Names = std::set<std::string>;
-
-/// The tensors of make_from_python.py.
-NamedTensors every_dtype() {
-  const Tensor values = tensor({{0, 1, -2}, {3, 100, -128}});
-  NamedTensors tensors;
-  for (const DType dtype :
-       {bool_, uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64}) {
-    tensors.set(dtype == bool_ ? "bool" : to_string(dtype), values.to(dtype));
-  }
-  tensors.set("scalar", tensor(2.5));
-  tensors.set("empty", zeros({0, 3}));
-  return tensors;
-}
-
-void expect_holds(const std::string& path, const NamedTensors& expected) {
-  const NamedTensors loaded = load(path);
-  EXPECT_EQ(loaded.size(), expected.size());
-  for (const auto& [name, value] : expected) EXPECT_IDENTICAL(loaded.at(name), value) << name;
-}
-
-NamedTensors load_bytes(const std::string& bytes) {
-  return load(TempDir().write("weights.bin", bytes));
-}
 
 std::string with_length(uint64_t length, const std::string& rest) {
   return std::string(reinterpret_cast<const char*>(&length), sizeof length) + rest;
@@ -111,6 +93,63 @@ TEST(Safetensors, AcceptsWhatOtherWritersAdd) {
   EXPECT_IDENTICAL(loaded.at("w").to(int64), tensor({0, 1}));
 }
 
+TEST(Safetensors, KeepsTiedWeightsTied) {
+  struct Tied : nn::Module {
+    Tied() { head.weight = table.weight; }
+    void members(nn::Members& m) override { m("table", table)("head", head); }
+
+    nn::Linear table{2, 3};
+    nn::Linear head{2, 3};
+  };
+  const TempDir folder;
+  const Tied first;
+  save(first.state_dict(), folder / "w");
+  Tied second;
+  second.load_state_dict(load(folder / "w"));
+  EXPECT_IDENTICAL(second.head.weight, first.table.weight);
+  EXPECT_EQ(second.head.weight.id(), second.table.weight.id());
+}
+
+TEST(Safetensors, MapsPrivatelyWhileATensorLives) {
+  const TempDir folder;
+  const std::string path = folder / "w";
+  const auto is_mapped = [&] {
+    return read_file("/proc/self/maps").find(path) != std::string::npos;
+  };
+  const Tensor values = arange(100'000);
+  save({{"w", values}, {"other", ones({1})}}, path);
+  {
+    const Tensor written = load(path).at("w");
+    EXPECT_TRUE(is_mapped());
+    written.add_(1);
+    const Tensor untouched = load(path).at("w");
+    save({{"w", written}}, path);
+    EXPECT_IDENTICAL(load(path).at("w"), values + 1);
+    save({}, path);
+    EXPECT_IDENTICAL(untouched, values);
+  }
+  EXPECT_FALSE(is_mapped());
+}
+
+TEST(Safetensors, ReadsTensorsAtAnyOffset) {
+  const std::vector<double> numbers(10'000, 2.5);
+  const std::string data =
+      '\7' + std::string(reinterpret_cast<const char*>(numbers.data()), 80'000);
+  std::string json = R"({"flag":)" + entry("BOOL", "[]", "[0,1]") + R"(,"w":)" +
+                     entry("F64", "[10000]", "[1,80001]") + "}";
+  for (int padding = 0; padding < 8; ++padding, json += ' ') {
+    const NamedTensors loaded = load_header(json, data);
+    EXPECT_IDENTICAL(loaded.at("w"), tensor(numbers, {10'000}));
+    EXPECT_IDENTICAL(loaded.at("flag").to(int64), tensor(1));
+  }
+}
+
+TEST(Safetensors, IsNotMistakenForWhatItsLengthSpells) {
+  for (const size_t length : {0x7b, 0x7b20, 0x3c, 0x0280}) {
+    EXPECT_TRUE(load_header("{}" + std::string(length - 2, ' ')).empty()) << length;
+  }
+}
+
 TEST(Safetensors, NamesMissingFilesAndWrongKinds) {
   const TempDir folder;
   EXPECT_FAILS(load(folder / "absent"), IoError, "absent", "No such file");
@@ -122,7 +161,7 @@ TEST(Safetensors, NamesMissingFilesAndWrongKinds) {
   EXPECT_FAILS(load_bytes("<!DOCTYPE html>"), IoError, "HTML page");
   EXPECT_FAILS(load_bytes("version https://git-lfs.github.com/spec/v1\n"), IoError, "Git LFS");
   EXPECT_FAILS(load_bytes(with_length(0x0403'4b50, "archive")), IoError, "zip archive");
-  EXPECT_FAILS(load_bytes("some other text"), IoError, "not a safetensors file");
+  EXPECT_FAILS(load_bytes("some other text"), IoError, "not a safetensors, NumPy or PyTorch file");
   EXPECT_FAILS(load_bytes(with_length(UINT64_MAX, "{}")), IoError, "limit of 100000000");
 }
 
@@ -172,18 +211,23 @@ struct Save : testing::Test {
 
   /// Saves a file that is over the size limit in a child, which takes `on_limit` halfway through.
   /// The child exits with 0 if the save throws the right error. Returns its wait status.
-  [[nodiscard]] int save_in_limited_child(void (*on_limit)(int)) const {
-    const NamedTensors large{{"w", zeros({10'000})}};
+  static int save_in_limited_child(const std::string& path, void (*on_limit)(int)) {
+    const Tensor large = zeros({10'000});
     const pid_t child = fork();
     if (child == 0) {
       const rlimit limit{.rlim_cur = 20'000, .rlim_max = 20'000};
       setrlimit(RLIMIT_FSIZE, &limit);
       std::signal(SIGXFSZ, on_limit);
-      _exit(test::fails([&] { save(large, path); }, typeid(IoError), {path, "too large"}) ? 0 : 1);
+      _exit(test::fails([&] { save_one(large, path); }, typeid(IoError), {path, "too large"}) ? 0
+                                                                                              : 1);
     }
     int status = -1;
     waitpid(child, &status, 0);
     return status;
+  }
+
+  static void save_one(const Tensor& tensor, const std::string& path) {
+    path.ends_with(".npy") ? save(tensor, path) : save({{"w", tensor}}, path);
   }
 
   TempDir folder;
@@ -193,17 +237,24 @@ struct Save : testing::Test {
 };
 
 TEST_F(Save, ThatFailsLeavesTheEarlierFileAndNoLitter) {
-  EXPECT_EQ(save_in_limited_child(SIG_IGN), 0);
-  expect_holds(path, earlier);
-  EXPECT_EQ(folder.names(), Names{"w"});
+  const Names names{"w", "w.npy", "w.npz"};
+  for (const std::string& name : names) {
+    save_one(ones({3}), folder / name);
+    EXPECT_EQ(save_in_limited_child(folder / name, SIG_IGN), 0) << name;
+    EXPECT_IDENTICAL(load_tensor(folder / name), ones({3}));
+  }
+  EXPECT_EQ(folder.names(), names);
 }
 
 TEST_F(Save, ThatIsKilledLeavesTheEarlierFile) {
-  const int status = save_in_limited_child([](int) { std::raise(SIGKILL); });
-  EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
-  expect_holds(path, earlier);
-  save(later, path);
-  expect_holds(path, later);
+  for (const char* const name : {"w", "w.npy", "w.npz"}) {
+    save_one(ones({3}), folder / name);
+    const int status = save_in_limited_child(folder / name, [](int) { std::raise(SIGKILL); });
+    EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+    EXPECT_IDENTICAL(load_tensor(folder / name), ones({3}));
+    save_one(zeros({2}), folder / name);
+    EXPECT_IDENTICAL(load_tensor(folder / name), zeros({2}));
+  }
 }
 
 TEST_F(Save, RefusesWhatTheFormatCannotHold) {

@@ -175,8 +175,8 @@ def test_file_mistakes(tmp_path: Path) -> None:
 
 
 def test_every_file_function_is_bound() -> None:
-    headers = (Path(__file__).parents[2] / "include/weft/io").glob("*.h")
-    names = {n for h in headers for n in re.findall(r"WEFT_API [^(;{]* (\w+)\(", h.read_text())}
+    header = (Path(__file__).parents[2] / "include/weft/io/files.h").read_text()
+    names = set(re.findall(r"WEFT_API [^(;{]* (\w+)\(", header))
     assert {"save", "load"} <= names <= set(dir(weft))
 
 

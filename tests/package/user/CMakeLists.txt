@@ -11,3 +11,9 @@ foreach(property COMPILE_DEFINITIONS COMPILE_OPTIONS LINK_LIBRARIES LINK_OPTIONS
     message(FATAL_ERROR "weft::weft forces ${property} on its users: ${value}")
   endif()
 endforeach()
+
+if(TARGET weft::vision)
+  add_executable(vision vision.cpp)
+  target_link_libraries(vision PRIVATE weft::vision)
+  add_custom_command(TARGET vision POST_BUILD COMMAND vision)
+endif()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <string>
 #include <system_error>
 #include <vector>
 
@@ -17,6 +18,15 @@ namespace weft::io {
   }
   std::ranges::sort(entries);
   return entries;
+}
+
+/// With its dot.
+[[nodiscard]] inline std::string lowercase_extension(const std::filesystem::path& file) {
+  std::string extension = file.extension().string();
+  for (char& letter : extension) {
+    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';
+  }
+  return extension;
 }
 
 }  // namespace weft::io
