@@ -11,12 +11,18 @@ WEFT_ROWS(fast_paths) {
       .slack(16)
       .on({bfloat16, float32}, "[1,33,8,12] [40,33,3,3] [40]")
       .on("[4,16,20,23] [19,16,3,3] [19]");
+  // An input gradient whose cuts follow the thread count.
+  ROW(conv2d, "F.conv2d(a, b, None, 2, 1)", conv2d(a, b, {}, {.stride = 2, .padding = 1}))
+      .slack(8)
+      .on("[1,32,21,19] [40,32,3,3]; [4,16,9,9] [70,16,3,3]");
   // Depthwise.
   ROW(conv2d, "F.conv2d(a, b, c, (1, 2), 1, 1, 19)",
       conv2d(a, b, c, {.stride = {1, 2}, .padding = 1, .groups = 19}))
       .slack(8)
       .on(floats, "[1,19,4,5] [19,1,3,2] [19]")
       .on("[3,19,30,37] [19,1,3,3] [19]");
+  // bfloat16 in pairs, where the processor has that.
+  ROW(matmul, "a @ b", matmul(a, b)).on({bfloat16}, "[2,33,34] [34,37]; [2,5,32] [2,32,33]");
   // Softmax with the lanes across its dimension.
   ROW(softmax, "a.softmax(1), a.log_softmax(1)", {softmax(a, 1), log_softmax(a, 1)})
       .slack(4)

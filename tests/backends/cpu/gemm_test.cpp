@@ -69,6 +69,21 @@ TEST(Gemm, EveryShallowDepth) {
     check_corners(depth, {{1, 1}, {1, 19}, {19, 1}, {7, 19}});
 }
 
+TEST(Gemm, BFloat16InPairs) {
+  // Where the processor has the instruction, an even depth goes through it.
+  for (const int depth : {32, 33, 1100}) {
+    const Tensor a = Input{{13, depth}, bfloat16, -4, 5, true}.make(0);
+    const Tensor b = Input{{depth, 71}, bfloat16, -4, 5, true}.make(1);
+    const Tensor c = Input{{13, 71}, bfloat16, -4, 5, true}.make(2);
+    const Tensor y = by_definition(a, b, c).to(bfloat16);
+    for (const Tensor& right : {b, column_major(b), column_major(b).freeze()}) {
+      EXPECT_IDENTICAL(addmm(c, a, right), y);
+      EXPECT_IDENTICAL(addmm(c, column_major(a), right), y);
+      EXPECT_IDENTICAL(addmm(c[0], a.narrow(0, 0, 1), right), y.narrow(0, 0, 1));
+    }
+  }
+}
+
 TEST(Gemm, AcrossBlocksOfDepthRowsAndColumns) {
   for (const int depth : {255, 256, 257, 512, 513, 1100}) {
     check_corners(depth, {{1, 70}, {13, 1}, {2, 70}, {13, 70}});

@@ -11,7 +11,7 @@ namespace {
 
 /// Taller than a forward strip, because it is the depth of two of the five products.
 constexpr int64_t strip_queries = 48;
-constexpr int64_t wanted_tasks = 32;
+constexpr int64_t wanted_tasks = 64;
 constexpr int64_t least_part_strips = 4;
 constexpr int64_t most_parts = 8;
 

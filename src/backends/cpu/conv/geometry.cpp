@@ -14,8 +14,10 @@ ConvGeometry::ConvGeometry(const kernel::Conv2d& op, const Shape& x, const Shape
       group_filters(filters / groups),
       in(x[2], x[3]),
       out(y[2], y[3]) {
-  // A kernel row is one run, unless other groups' channels or skipped pixels interrupt it.
-  const int64_t merged = groups == 1 && window.dilation.width == 1 ? window.size.width : 1;
+  // A kernel row is one run, unless other groups' channels or skipped pixels interrupt it, or one
+  // pixel already fills whole vectors.
+  const bool merges = groups == 1 && window.dilation.width == 1 && channels % 16 != 0;
+  const int64_t merged = merges ? window.size.width : 1;
   run_length = merged * group_channels;
   for (int64_t row = 0; row < window.size.height; ++row) {
     for (int64_t column = 0; column < window.size.width; column += merged) {

@@ -33,6 +33,7 @@ class BlockedGemm {
         kernel_(Microkernel<T>::active()),
         width_(kernel_.panel_width(p_.columns)),
         depth_step_(even_part(p_.depth, kernel_.pass_depth)) {
+    if (p_.in_pairs) kernel_.multiply = kernel_.multiply_pairs;
     const int64_t widest = std::max(width_, kernel_.panel_block / depth_step_ / width_ * width_);
     const int64_t worthwhile = cycles() / grain_for(1);
     const int64_t threads = std::clamp<int64_t>(worthwhile, 1, get_num_threads());
@@ -196,7 +197,7 @@ void gemm(const Gemm<T>& problem) {
     p.b = problem.a.transposed();
     std::swap(p.rows, p.columns);
   }
-  if (p.rows <= few_rows && p.a.column_step == 1 && p.b.row_step == 1) {
+  if (!p.in_pairs && p.rows <= few_rows && p.a.column_step == 1 && p.b.row_step == 1) {
     multiply_by_dots(p);
   } else {
     BlockedGemm<T>(p).run();

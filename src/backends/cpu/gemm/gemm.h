@@ -24,6 +24,8 @@ struct Gemm {
   const T* bias = nullptr;
   /// Set if `b` is frozen.
   Packings* packings = nullptr;
+  /// Whether `a`, `b` and `depth` are in pairs of bfloat16, for `Microkernel::multiply_pairs`.
+  bool in_pairs = false;
 };
 
 template <class T>

@@ -20,8 +20,47 @@ bool is_bias(const View& c, const View& y) {
          c.is_contiguous();
 }
 
+/// A bfloat16 factor as float32 [..., rows, depth / 2], each of whose elements is a pair.
+class Pairs {
+ public:
+  Pairs(const View& factor, bool depth_first)
+      : source_(depth_first ? transposed(factor) : factor),
+        staged_(source_, contiguous_layout(source_.shape, bfloat16)),
+        pairs_(view_of(
+            staged_.view().data,
+            contiguous_layout(replaced(source_.shape, source_.rank() - 1, source_.shape.back() / 2),
+                              float32))) {
+    if (pairs_.data == factor.data) pairs_.packings = factor.packings;
+  }
+
+  [[nodiscard]] const View& view() const { return pairs_; }
+
+ private:
+  static View transposed(View view) {
+    const int last = view.rank() - 1;
+    std::swap(view.shape[last], view.shape[last - 1]);
+    std::swap(view.strides[last], view.strides[last - 1]);
+    return view;
+  }
+
+  View source_;
+  StagedInput staged_;
+  View pairs_;
+};
+
+/// Whether the processor can take this product in pairs, and it is large enough to gain by that.
+bool goes_in_pairs(const kernel::Matmul& op, Views in, const View& y) {
+  const int64_t depth = in[0].shape[in[0].rank() - (op.transpose_a ? 2 : 1)];
+  const auto is_aligned = [](const View& view) {
+    return reinterpret_cast<uintptr_t>(view.data) % sizeof(float) == 0;
+  };
+  return y.dtype == bfloat16 && depth >= 32 && depth % 2 == 0 && y.shape.back() >= 32 &&
+         is_aligned(in[0]) && is_aligned(in[1]) &&
+         Microkernel<float>::active().multiply_pairs != nullptr;
+}
+
 template <class T>
-void multiply(const kernel::Matmul& op, Views in, const View& y) {
+void multiply(const kernel::Matmul& op, Views in, const View& y, bool in_pairs = false) {
   const int64_t rows = y.shape[y.rank() - 2];
   const int64_t columns = y.shape.back();
   const int64_t depth = in[0].shape[in[0].rank() - (op.transpose_a ? 2 : 1)];
@@ -48,7 +87,7 @@ void multiply(const kernel::Matmul& op, Views in, const View& y) {
     for (int64_t i = begin; i < end; ++i) {
       gemm<T>({stacked * rows, columns, depth, a[i], b[i], y.as<T>() + i * rows * columns,
                !in_one_pass, static_cast<T>(op.alpha),
-               in_one_pass && c != nullptr ? c->as<T>() : nullptr, packings});
+               in_one_pass && c != nullptr ? c->as<T>() : nullptr, packings, in_pairs});
     }
   };
 
@@ -68,6 +107,11 @@ void run(const kernel::Matmul& op, Views in, Views out) {
   const StagedOutput y(out[0], {out[0].shape, out[0].strides, compute_dtype(out[0].dtype)});
   if (is_integer(out[0].dtype)) {
     multiply_integers(op, in, y.view());
+  } else if (goes_in_pairs(op, in, out[0])) {
+    const Pairs a(in[0], op.transpose_a);
+    const Pairs b(in[1], !op.transpose_b);
+    const std::array views{&a.view(), &b.view(), in.optional(2)};
+    multiply<float>({false, true, op.alpha, op.beta}, Views(views), y.view(), true);
   } else {
     visit_float_dtype(out[0].dtype, [&]<class T>() { multiply<T>(op, in, y.view()); });
   }

@@ -82,7 +82,22 @@ HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T
   }
 }
 
-template <class T, int Rows, int Vectors>
+/// `a * b + sum`. With `Pairs`, each lane of `a` and `b` holds two bfloat16s, and both of their
+/// products are added.
+template <bool Pairs, class T>
+HWY_INLINE Lanes<T> multiply_add(Lanes<T> a, Lanes<T> b, Lanes<T> sum) {
+  if constexpr (Pairs) {
+#if HWY_TARGET == HWY_AVX3
+    // Highway has no such op, and the intrinsic would need a target of its own.
+    asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw.raw) : "v"(a.raw.raw), "v"(b.raw.raw));
+#endif
+    return sum;
+  } else {
+    return fma(a, b, sum);
+  }
+}
+
+template <class T, bool Pairs, int Rows, int Vectors>
 HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const TileTask<T>& task) {
   using V = Lanes<T>;
   V sums[Rows][Vectors];
@@ -113,7 +128,9 @@ HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const T
     for (int i = 0; i < Rows; ++i) {
       const V factor = rows[i][k];
 #pragma GCC unroll 4
-      for (int j = 0; j < Vectors; ++j) sums[i][j] = fma(factor, row_of_b[j], sums[i][j]);
+      for (int j = 0; j < Vectors; ++j) {
+        sums[i][j] = multiply_add<Pairs>(factor, row_of_b[j], sums[i][j]);
+      }
     }
     b += b_step;
   }
@@ -124,12 +141,12 @@ template <class T>
 using TileFunction = void (*)(const Gathered<T>&, const Target<T>&, const TileTask<T>&);
 
 /// For each row count, the shortest tile of this width that holds it.
-template <class T, int Vectors>
+template <class T, bool Pairs, int Vectors>
 constexpr auto tiles_of_width() {
   constexpr std::array<int, 4> heights = tile_heights(Vectors);
   constexpr std::array<TileFunction<T>, 4> compiled = {
-      multiply_tile<T, heights[0], Vectors>, multiply_tile<T, heights[1], Vectors>,
-      multiply_tile<T, heights[2], Vectors>, multiply_tile<T, heights[3], Vectors>};
+      multiply_tile<T, Pairs, heights[0], Vectors>, multiply_tile<T, Pairs, heights[1], Vectors>,
+      multiply_tile<T, Pairs, heights[2], Vectors>, multiply_tile<T, Pairs, heights[3], Vectors>};
   std::array<TileFunction<T>, most_rows + 1> tiles{};
   for (int rows = 1; rows <= heights.back(); ++rows) {
     tiles[rows] = compiled[std::ranges::lower_bound(heights, rows) - heights.begin()];
@@ -137,9 +154,9 @@ constexpr auto tiles_of_width() {
   return tiles;
 }
 
-template <class T, size_t... Index>
+template <class T, bool Pairs, size_t... Index>
 constexpr auto all_tiles(std::index_sequence<Index...> /*widths*/) {
-  return std::array{tiles_of_width<T, Index + 1>()...};
+  return std::array{tiles_of_width<T, Pairs, Index + 1>()...};
 }
 
 /// A tile this deep takes long enough that asking ahead for memory costs nothing beside it.
@@ -164,9 +181,9 @@ HWY_INLINE void prefetch(const Gathered<T>& a, const Panels<T>& b, const Target<
   }
 }
 
-template <class T>
+template <class T, bool Pairs>
 void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
-  static constexpr auto tiles = all_tiles<T>(std::make_index_sequence<most_vectors>());
+  static constexpr auto tiles = all_tiles<T, Pairs>(std::make_index_sequence<most_vectors>());
   constexpr int64_t lanes = Lanes<T>::count;
   const auto heights =
       tile_heights(static_cast<int>(ceil_div(std::min(b.width, b.columns), lanes)));
@@ -276,7 +293,16 @@ template <class T>
 Microkernel<T> microkernel() {
   // AVX-512 comes with twice the L2, and needs twice the reuse to keep ahead of memory.
   constexpr int64_t kib = (HWY_TARGET == HWY_AVX3 ? 2 : 1) * 1024 / sizeof(T);
-  return {Lanes<T>::count, kib, 256 * kib, panel_width<T>, pack<T>, multiply<T>, dots<T>};
+  Microkernel<T> kernel{Lanes<T>::count,    kib,    256 * kib, panel_width<T>, pack<T>,
+                        multiply<T, false>, dots<T>};
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (std::is_same_v<T, float>) {
+    // Intel's is no faster than two multiply-adds.
+    if (__builtin_cpu_supports("avx512bf16") && __builtin_cpu_is("amd"))
+      kernel.multiply_pairs = multiply<T, true>;
+  }
+#endif
+  return kernel;
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE

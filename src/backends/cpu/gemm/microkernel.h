@@ -77,6 +77,8 @@ struct Microkernel {
   void (*multiply)(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c);
   /// `y[j]` = the dot product of `x` with row `j` of `rows`, all contiguous and `depth` long.
   void (*dots)(const T* x, Matrix<T> rows, int64_t count, int64_t depth, T* y);
+  /// `multiply` where each element of `a` and `b` is two bfloat16s along `k`; or null.
+  void (*multiply_pairs)(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) = nullptr;
 
   [[nodiscard]] static Microkernel active();
 };

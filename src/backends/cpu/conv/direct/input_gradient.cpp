@@ -8,16 +8,20 @@
 #include "backends/cpu/gemm/gemm.h"
 #include "core/arithmetic.h"
 #include "core/parallel.h"
+#include "weft/core/threads.h"
 
 namespace weft::cpu::direct {
 namespace {
 
 /// Small images are grouped up to this many output pixels, to fill the tiles.
 constexpr int64_t task_pixels = 128;
-/// A small batch is cut into strips of rows until there are this many tasks. Neighbouring strips
-/// both compute the patches that they share, so none is made shorter than `least_strip_rows`.
-constexpr int64_t wanted_tasks = 16;
-constexpr int64_t least_strip_rows = 16;
+/// A small batch is cut into strips of rows until each thread has two tasks. Neighbouring strips
+/// both compute the patches that they share, so none is shorter than this many strides.
+constexpr int64_t least_strip_strides = 2;
+/// Where runs overlap, the cuts decide the order of the sums. They are then made as if for this
+/// many threads, and more sparingly.
+constexpr int64_t assumed_threads = 8;
+constexpr int64_t sparing_strip_strides = 16;
 
 template <class T>
 class InputGradient {
@@ -41,11 +45,14 @@ class InputGradient {
 
   void run(const T* g, T* dx) const {
     const int64_t pixels = conv_.out.height * conv_.out.width;
-    const int64_t images = even_part(conv_.batch, std::max<int64_t>(1, task_pixels / pixels));
-    const int64_t cuts = images > 1 ? 1 : ceil_div(wanted_tasks, conv_.batch);
-    const int64_t strip = even_part(
-        conv_.in.height,
-        std::max(least_strip_rows * conv_.window.stride.height, ceil_div(conv_.in.height, cuts)));
+    const bool overlaps = conv_.run_length > conv_.group_channels;
+    const int64_t threads = overlaps ? assumed_threads : get_num_threads();
+    const int64_t strides = overlaps ? sparing_strip_strides : least_strip_strides;
+    const int64_t images = even_part(
+        conv_.batch, std::max<int64_t>(1, std::min(task_pixels / pixels, conv_.batch / threads)));
+    const int64_t cuts = conv_.batch % threads == 0 ? 1 : ceil_div(2 * threads, conv_.batch);
+    const int64_t strip = even_part(conv_.in.height, std::max(strides * conv_.window.stride.height,
+                                                              ceil_div(conv_.in.height, cuts)));
     const int64_t strips = images > 1 ? 1 : ceil_div(conv_.in.height, strip);
     const int64_t cycles =
         multiply_add_cycles(images * pixels / strips * conv_.taps() * conv_.filters);

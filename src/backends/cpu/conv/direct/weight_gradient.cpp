@@ -8,6 +8,7 @@
 #include "backends/cpu/gemm/gemm.h"
 #include "core/arithmetic.h"
 #include "core/parallel.h"
+#include "weft/core/threads.h"
 
 namespace weft::cpu::direct {
 namespace {
@@ -41,8 +42,10 @@ class WeightGradient {
 
   /// Fills `results` [parts, taps, filters].
   void run(T* results) const {
-    const int64_t taps = even_part(conv_.taps(), block_taps, 12);
     const int64_t filters = even_part(conv_.group_filters, round_up(block_filters, width_), width_);
+    const int64_t others = parts() * ceil_div(conv_.group_filters, filters);
+    const int64_t share = ceil_div(conv_.taps(), ceil_div(get_num_threads(), others));
+    const int64_t taps = even_part(conv_.taps(), std::min(block_taps, round_up(share, 12)), 12);
     const int64_t tap_blocks = ceil_div(conv_.taps(), taps);
     const int64_t blocks = tap_blocks * ceil_div(conv_.group_filters, filters);
     const int64_t pixels = conv_.pixels(bands_[0]);

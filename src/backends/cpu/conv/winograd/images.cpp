@@ -35,7 +35,7 @@ class Convolution {
         tiles_(p_.batch, p_.y.size),
         inputs_(p_.x.channels),
         outputs_(p_.y.channels),
-        width_(kernel_.panel_width(outputs_)),
+        width_(panel_width()),
         panels_(ceil_div(outputs_, width_)),
         depth_(even_part(inputs_, most_depth)),
         steps_(spaced_offsets(depth_, 1)),
@@ -51,6 +51,13 @@ class Convolution {
     int64_t first;
     int64_t count;
   };
+
+  /// Narrower than is best, if the threads would otherwise run out of panels.
+  [[nodiscard]] int64_t panel_width() const {
+    const int64_t best = kernel_.panel_width(outputs_);
+    if (tiles_.count() > few_tiles) return best;
+    return std::min(best, round_up(ceil_div(outputs_, get_num_threads()), kernel_.lanes));
+  }
 
   void run_by_tiles() {
     const PointMatrices kernels(panels_ * inputs_, width_);
@@ -75,8 +82,8 @@ class Convolution {
         for (int64_t output = 0; output < outputs_; output += group) {
           const int64_t count = std::min(group, outputs_ - output);
           for (int64_t input = 0; input < inputs_; input += depth_) {
-            multiply(patches, block.count, input, kernels.row(output / width_ * inputs_ + input),
-                     inputs_, count, results);
+            multiply(patches, {0, block.count}, input,
+                     kernels.row(output / width_ * inputs_ + input), inputs_, count, results);
           }
           write_tiles(block, {output, count}, results);
         }
@@ -91,17 +98,23 @@ class Convolution {
       transform_patches({begin, end - begin}, patches, begin);
     });
 
-    const int64_t cycles = multiply_add_cycles(points * (all.count + 4) * inputs_ * width_);
-    parallel_for(panels_, grain_for(cycles), [&](int64_t begin, int64_t end) {
+    // Each cut of the tiles transforms the kernels again, so it is made only for idle threads.
+    const int64_t size =
+        std::max<int64_t>(ceil_div(all.count, ceil_div(get_num_threads(), panels_)), 4);
+    const int64_t cuts = ceil_div(all.count, size);
+    const int64_t cycles = multiply_add_cycles(points * (size + 4) * inputs_ * width_);
+    parallel_for(panels_ * cuts, grain_for(cycles), [&](int64_t begin, int64_t end) {
       const PointMatrices kernels(depth_, width_);
-      const PointMatrices results(all.count, width_);
-      for (int64_t panel = begin; panel < end; ++panel) {
+      const PointMatrices results(size, width_);
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t panel = task / cuts;
+        const Range block{task % cuts * size, std::min(size, all.count - task % cuts * size)};
         const int64_t count = std::min(width_, outputs_ - panel * width_);
         for (int64_t input = 0; input < inputs_; input += depth_) {
           transform_kernels({input, std::min(depth_, inputs_ - input)}, panel, kernels.row(0));
-          multiply(patches, all.count, input, kernels.row(0), depth_, count, results);
+          multiply(patches, block, input, kernels.row(0), depth_, count, results);
         }
-        write_tiles(all, {panel * width_, count}, results);
+        write_tiles(block, {panel * width_, count}, results);
       }
     });
   }
@@ -122,14 +135,15 @@ class Convolution {
   }
 
   /// One pass along the inputs. The panels of `kernels` are `panel_rows` apart.
-  void multiply(const PointMatrices& patches, int64_t tiles, int64_t first_input, Points kernels,
+  void multiply(const PointMatrices& patches, Range rows, int64_t first_input, Points kernels,
                 int64_t panel_rows, int64_t outputs, const PointMatrices& results) const {
-    const Vector<int64_t> patch_rows = spaced_offsets(tiles, patches.row_step());
-    const Vector<int64_t> result_rows = spaced_offsets(tiles, results.row_step());
+    const Vector<int64_t> patch_rows = spaced_offsets(rows.count, patches.row_step());
+    const Vector<int64_t> result_rows = spaced_offsets(rows.count, results.row_step());
+    const int64_t first = rows.first * patches.row_step() + first_input;
     const auto steps = std::span(steps_).first(std::min(depth_, inputs_ - first_input));
     for (int64_t point = 0; point < points; ++point) {
       // Whole vectors, so that `to_tile` reads nothing stale.
-      kernel_.multiply({patches.at(point) + first_input, patch_rows, steps},
+      kernel_.multiply({patches.at(point) + first, patch_rows, steps},
                        {kernels.data + point * kernels.step, round_up(outputs, kernel_.lanes),
                         width_, width_, panel_rows * width_},
                        {results.at(point), result_rows.data(), first_input > 0});

@@ -20,8 +20,8 @@ constexpr int64_t most_parts = 64;
 /// Elements in all the parts together. Larger weights make enough tasks by their own pieces.
 constexpr int64_t parts_budget = int64_t{1} << 20;
 /// A piece of the weights whose 36 points stay in L2.
-constexpr int64_t piece_filters = 24;
-constexpr int64_t piece_channels = 64;
+constexpr int64_t most_filters = 24;
+constexpr int64_t most_channels = 64;
 
 class WeightGradient {
  public:
@@ -72,7 +72,10 @@ class WeightGradient {
 
   void multiply(const PointMatrices& gradients, const PointMatrices& patches, int64_t tiles,
                 bool accumulates, float* result) {
-    const int64_t across = even_part(conv_.channels, piece_channels, 16);
+    // Smaller pieces, if the threads would otherwise run out of them.
+    const bool scarce = size() / taps < get_num_threads() * most_filters * most_channels;
+    const int64_t piece_filters = scarce ? 6 : most_filters;
+    const int64_t across = even_part(conv_.channels, scarce ? 16 : most_channels, 16);
     const int64_t width = kernel_.panel_width(across);
     const int64_t down = ceil_div(conv_.filters, piece_filters);
     const Vector<int64_t> filters = spaced_offsets(piece_filters, 1);
