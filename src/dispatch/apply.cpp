@@ -150,8 +150,10 @@ void launch_unobserved(const Kernel& kernel, Device device, std::span<const Tens
                   Views({first_output, outputs.size()}));
 }
 
-Results dispatch_unobserved(const Op& op, std::span<Tensor> inputs,
-                            std::span<const Tensor> destinations) {
+Results dispatch(const Op& op, std::span<Tensor> inputs, std::span<const Tensor> destinations) {
+  if (OpObserver* const observer = thread_state.observer) [[unlikely]] {
+    return observer->dispatch(op, inputs, destinations);
+  }
   const Op::Traits& traits = op.traits;
   const Inputs described(traits.name, inputs);
   const Device source = common_device(op, inputs, destinations);
@@ -190,11 +192,14 @@ void launch(const Kernel& kernel, Device device, std::span<const Tensor> inputs,
   }
 }
 
-Results dispatch(const Op& op, std::span<Tensor> inputs, std::span<const Tensor> destinations) {
-  if (OpObserver* const observer = thread_state.observer) [[unlikely]] {
-    return observer->dispatch(op, inputs, destinations);
-  }
-  return dispatch_unobserved(op, inputs, destinations);
+Results dispatch_unobserved(const Op& op, std::span<Tensor> inputs,
+                            std::span<const Tensor> destinations) {
+  struct Restore {
+    OpObserver* observer;
+    ~Restore() { thread_state.observer = observer; }
+  };
+  const Restore restore{std::exchange(thread_state.observer, nullptr)};
+  return dispatch(op, inputs, destinations);
 }
 
 }  // namespace weft

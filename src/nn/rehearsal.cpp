@@ -8,6 +8,14 @@ namespace {
 
 using detail::MemberVisitor;
 
+/// More than any one op draws.
+constexpr uint64_t tape_length = 16;
+
+/// Puts new streams in the place of those that were drawn, so that the tape never runs out.
+void refill(RandomTape& tape) {
+  for (; tape.next > 0; --tape.next) tape.streams[tape.next - 1].draw += tape_length;
+}
+
 /// Looks for the members anew, since `forward` may have moved them. One that it made, such as a
 /// table that is filled on first use, becomes absent again.
 void give_back(Module& model, const MemberVisitor& before) {
@@ -23,9 +31,7 @@ void give_back(Module& model, const MemberVisitor& before) {
 }  // namespace
 
 void Rehearsal::run(Module& model, StandIn stand_in, FunctionRef<void()> body) {
-  // Each op rewinds the tape, so these are enough for any number of draws.
-  constexpr uint64_t streams = 16;
-  for (uint64_t draw = 0; draw < streams; ++draw) tape_.streams.push_back({0, draw});
+  for (uint64_t draw = 0; draw < tape_length; ++draw) tape_.streams.push_back({0, draw});
   tape_.replays = true;
 
   struct Restore {
@@ -63,13 +69,13 @@ Tensor Rehearsal::stand_in_for(const Tensor& original) const {
 
 Results Rehearsal::dispatch(const Op& op, std::span<Tensor> inputs,
                             std::span<const Tensor> destinations) {
-  tape_.next = 0;
+  refill(tape_);
   return dispatch_unobserved(op, inputs, destinations);
 }
 
 void Rehearsal::launch(const Kernel& kernel, Device device, std::span<const Tensor> inputs,
                        std::span<const Tensor> outputs) {
-  tape_.next = 0;
+  refill(tape_);
   launch_unobserved(kernel, device, inputs, outputs);
 }
 

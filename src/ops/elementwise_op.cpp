@@ -59,9 +59,9 @@ DType common_dtype(const Elementwise& op, std::span<const Tensor> operands) {
 
 /// The functions that `Autocast` runs in float32, for their range or their steep slopes.
 bool needs_float32(std::string_view op) {
-  constexpr std::array names{"acos",  "asin",  "cosh",     "erfinv", "exp", "expm1",
-                             "log",   "log10", "log1p",    "log2",   "pow", "reciprocal",
-                             "rsqrt", "sinh",  "softplus", "square", "tan"};
+  constexpr std::array names{"acos",  "asin",     "cosh",   "exp", "expm1",      "log",
+                             "log10", "log1p",    "log2",   "pow", "reciprocal", "rsqrt",
+                             "sinh",  "softplus", "square", "tan"};
   return std::ranges::find(names, op) != names.end();
 }
 

@@ -113,7 +113,7 @@ TEST(Profiler, SurvivesErrorsAndRangesThatOutliveIt) {
     EXPECT_THROW(ones(2) + ones(3), ShapeError);
     outer.reset();
     outer.emplace("left open");
-    EXPECT_FAILS(Profiler{}, Error, "already being profiled");
+    EXPECT_FAILS(const Profiler second, Error, "already being profiled");
     std::thread([&] { EXPECT_FAILS(profiler.stop(), Error, "thread"); }).join();
     EXPECT_EQ(row_named(profiler, "add").count, 1);
     EXPECT_GT(row_named(profiler, "left open").total_seconds, 0);

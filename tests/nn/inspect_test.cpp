@@ -1,5 +1,6 @@
 // Looking at a model: printing, its buffers, `check_members` and `summary`.
 
+#include <set>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -87,6 +88,16 @@ void expect_no_mark(const std::function<void(Restless&)>& look) {
 
 TEST(CheckMembers, LeavesNoMark) {
   expect_no_mark([](Restless& net) { nn::check_members(net, ones({2, 4})); });
+}
+
+TEST(CheckMembers, EachDrawIsNew) {
+  nn::ReLU net;
+  nn::check_members(net, [] {
+    std::set<double> drawn;
+    for (int i = 0; i < 40; ++i) drawn.insert(rand({}).item<double>());
+    EXPECT_EQ(drawn.size(), 40);
+    return ones({});
+  });
 }
 
 TEST(CheckMembers, ListsEachForgottenParameter) {

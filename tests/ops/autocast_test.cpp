@@ -17,7 +17,7 @@ TEST(Autocast, IsScopedAndPerThread) {
       EXPECT_EQ(matmul(ones({2, 2}), ones({2, 2})).dtype(), float32);
     }
     EXPECT_EQ(get_autocast_dtype(), bfloat16);
-    EXPECT_FAILS(Autocast{int8}, DTypeError, "Autocast", "int8");
+    EXPECT_FAILS(const Autocast refused(int8), DTypeError, "Autocast", "int8");
     EXPECT_EQ(get_autocast_dtype(), bfloat16);
   }
   EXPECT_EQ(get_autocast_dtype(), float32);

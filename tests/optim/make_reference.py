@@ -27,7 +27,10 @@ CASES: dict[str, tuple[Any, dict[str, Any]]] = {
     "rmsprop": (RMSprop, {}),
     "rmsprop_momentum": (RMSprop, {"alpha": 0.8, "eps": 0.05, "momentum": 0.7}),
     "rmsprop_centered": (RMSprop, {"alpha": 0.8, "eps": 0.05, "centered": True}),
-    "rmsprop_all": (RMSprop, {"alpha": 0.7, "weight_decay": 0.3, "momentum": 0.5, "centered": True}),
+    "rmsprop_all": (
+        RMSprop,
+        {"alpha": 0.7, "weight_decay": 0.3, "momentum": 0.5, "centered": True},
+    ),
     "sgd_groups": (SGD, {"lr": 0.1, "momentum": 0.8, "weight_decay": 0.3}),
     "adamw_groups": (AdamW, ADAM),
     "rmsprop_groups": (RMSprop, {"lr": 0.02, "alpha": 0.8}),
