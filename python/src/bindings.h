@@ -32,6 +32,9 @@ void bind_elementwise(nb::module_& m);
 void bind_reductions(nb::module_& m);
 void bind_shapes(nb::module_& m);
 void bind_products(nb::module_& m);
+void bind_windows(nb::module_& m);
+void bind_layers(nb::module_& m);
+void bind_losses(nb::module_& m);
 void bind_files(nb::module_& m);
 
 /// Binds a function of a module or a method of a class, which other Python threads run beside.
@@ -61,6 +64,10 @@ using Table = std::initializer_list<Named<Signature>>;
 [[nodiscard]] inline std::optional<Tensor> or_none(Tensor tensor) {
   return tensor.defined() ? std::optional(std::move(tensor)) : std::nullopt;
 }
+
+/// An argument that may be `None`.
+using Maybe = const std::optional<Tensor>&;
+[[nodiscard]] inline Tensor or_absent(Maybe tensor) { return tensor.value_or(Tensor()); }
 
 /// The sizes of a call such as `zeros(2, 3)`.
 [[nodiscard]] inline Shape shape_from(const nb::args& sizes) {

@@ -18,5 +18,8 @@ NB_MODULE(_core, m) {
   bind_reductions(m);
   bind_shapes(m);
   bind_products(m);
+  bind_windows(m);
+  bind_layers(m);
+  bind_losses(m);
   bind_files(m);
 }

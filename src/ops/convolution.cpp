@@ -150,12 +150,10 @@ void pad_to_same_size(const Spatial& input, Window& window, Tensor& x) {
     fail<ShapeError>("{}: Padding::same needs a stride of 1, not {}; give the padding as a size",
                      input.op(), input.describe(window.stride));
   }
-  input.require_range("dilation", window.dilation, 1);
-  input.require_entries();
+  input.require_valid({window.size, 1, 0, window.dilation});
   const Margin rows = margin_for(window.padding.height, window.size.height, window.dilation.height);
   const Margin columns = margin_for(window.padding.width, window.size.width, window.dilation.width);
   window.padding = {rows.before, columns.before};
-  input.require_valid(window);
   const Window reach{window.size, 1, {rows.after, columns.after}, window.dilation};
   input.require_fit(reach);
   if (window.padding != reach.padding) {

@@ -82,6 +82,7 @@ TORCH = "only PyTorch refuses: "
 BACKWARD = "in the backward pass, only PyTorch refuses: "
 VALUE = r"result \d has value"
 GRADIENT = r"gradient \d has value"
+TRANSPOSED = "conv_transpose1d conv_transpose2d"
 has_nan = holds(torch.isnan)
 has_non_finite = holds(lambda x: ~x.isfinite())
 
@@ -232,6 +233,15 @@ DIFFERENCES = [
         lambda call: any(x.dtype not in FLOATS for x in call.inputs()),
     ),
     Difference("einsum", WEFT + ".*convert one", "Mixed dtypes throw", mixes_dtypes),
+    # Networks
+    Difference(
+        TRANSPOSED, WEFT + ".*crops away", "padding that leaves a transposed convolution no"
+    ),
+    Difference(
+        TRANSPOSED, WEFT + ".*output_padding", "checked even for an empty batch", has_empty_input
+    ),
+    Difference("nll_loss", BACKWARD + ".*must be contiguous", "has a gradient in every layout"),
+    Difference("binary_cross_entropy", "second gradient", "has no added epsilon"),
     # Creation
     Difference(
         "arange", WEFT + ".*start or step", "refuses a fractional start or step", to_integers

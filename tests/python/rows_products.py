@@ -1,4 +1,4 @@
-"""Products, and the ops that layers are made of."""
+"""Products."""
 
 import math
 import operator
@@ -93,37 +93,6 @@ def einsum(d: Draw) -> Call:
     return Call(equation, *factors(d, *shapes))
 
 
-def pair(d: Draw, least: int, most: int) -> int | tuple[int, int]:
-    first = d.integer(least, most)
-    return (first, d.integer(least, most)) if d.flag() else first
-
-
-def image(d: Draw, channels: int) -> Shape:
-    return (*((d.size(),) if d.flag() else ()), channels, d.integer(3, 11), d.integer(3, 11))
-
-
-def conv2d(d: Draw) -> Call:
-    groups = d.pick([1, 1, 2, 3])
-    channels, filters = d.pick([1, 2, 3, 9]), groups * d.pick([1, 2, 5, 17])
-    weight = (filters, channels, d.integer(1, 3), d.integer(1, 3))
-    dtype = d.pick(FLOATS)
-    shapes = [image(d, groups * channels), weight, *([(filters,)] if d.flag() else [])]
-    options = d.some(stride=[pair(d, 1, 3)], padding=[pair(d, 0, 2)], dilation=[pair(d, 1, 2)])
-    return Call(*(d.tensor(shape, dtype, TAME) for shape in shapes), groups=groups, **options)
-
-
-def max_pool2d(d: Draw) -> Call:
-    options = d.some(
-        stride=[pair(d, 1, 3)], padding=[pair(d, 0, 1)], dilation=[pair(d, 1, 2)], ceil_mode=[True]
-    )
-    return Call(d.tensor(image(d, d.pick([1, 3, 17])), d.pick(FLOATS)), pair(d, 1, 4), **options)
-
-
-def cross_entropy(d: Draw) -> Call:
-    rows, classes = (d.size(),) if d.integer(0, 3) < 3 else (), max(1, length(d))
-    return Call(d.tensor((*rows, classes)), d.indices(d.near(rows), classes, torch.int64))
-
-
 ROWS = [
     Row("matmul", matmul, "products"),
     shared("__matmul__", matmul, "products", operator.matmul),
@@ -135,7 +104,4 @@ ROWS = [
     Row("cdist", cdist),
     Row("tensordot", tensordot),
     Row("einsum", einsum, "products"),
-    Row("conv2d", conv2d),
-    Row("max_pool2d", max_pool2d),
-    Row("cross_entropy", cross_entropy),
 ]

@@ -7,6 +7,7 @@ from typing import Any
 import pytest
 import rows_creation
 import rows_elementwise
+import rows_networks
 import rows_products
 import rows_reductions
 import rows_shapes
@@ -20,7 +21,14 @@ from inputs import Draw, Input
 from table import Call, Row
 
 ROOT = Path(__file__).parents[2]
-FAMILIES = [rows_creation, rows_elementwise, rows_products, rows_reductions, rows_shapes]
+FAMILIES = [
+    rows_creation,
+    rows_elementwise,
+    rows_networks,
+    rows_products,
+    rows_reductions,
+    rows_shapes,
+]
 ROWS = [row for family in FAMILIES for row in family.ROWS]
 
 # These take C++ callables, which a Python function would turn into a call per element.
