@@ -14,3 +14,8 @@ find_package(nlohmann_json REQUIRED)
 add_executable(weft-sweep EXCLUDE_FROM_ALL sweep/main.cpp timing.cpp)
 target_link_libraries(weft-sweep PRIVATE weft::weft nlohmann_json::nlohmann_json)
 target_compile_options(weft-sweep PRIVATE -O1)
+
+find_package(hwy REQUIRED)
+add_executable(weft-limits EXCLUDE_FROM_ALL limits/main.cpp)
+target_include_directories(weft-limits PRIVATE .)
+target_link_libraries(weft-limits PRIVATE hwy::hwy)
