@@ -19,6 +19,8 @@ constexpr int64_t strip_rows = 96;
 /// With this few rows, each element of B is used too little to be worth packing.
 constexpr int64_t few_rows = 4;
 constexpr int64_t l1_bytes = int64_t{32} * 1024;
+/// A matrix of up to this size is likely to be in L3.
+constexpr int64_t near_bytes = int64_t{4} << 20;
 
 struct Range {
   int64_t first;
@@ -34,15 +36,20 @@ class BlockedGemm {
         width_(kernel_.panel_width(p_.columns)),
         depth_step_(even_part(p_.depth, kernel_.pass_depth)) {
     if (p_.in_pairs) kernel_.multiply = kernel_.multiply_pairs;
-    const int64_t widest = std::max(width_, kernel_.panel_block / depth_step_ / width_ * width_);
+    // Half of the block that would fit, since long rows of A and C pass through L2 beside it.
+    const int64_t widest = std::max(width_, kernel_.panel_block / 2 / depth_step_ / width_ * width_);
     const int64_t worthwhile = cycles() / grain_for(1);
     const int64_t threads = std::clamp<int64_t>(worthwhile, 1, get_num_threads());
 
-    // Cutting columns is free, but every cut of the rows packs B once more. So cut rows only when
-    // they are much the longer side, or when the columns have run out.
+    // A thread that owns whole rows shares no line of C, and finds its rows of A in its own cache,
+    // where the last op left them. But each cut of the rows packs B once more.
+    const bool b_is_near = p_.packings != nullptr || p_.depth * p_.columns * size <= near_bytes;
+    int64_t row_cuts = std::clamp<int64_t>(p_.rows / (b_is_near ? 48 : 256), 1, threads);
+    while (threads % row_cuts != 0) --row_cuts;
+
+    // Threads that are left over go to the longer side.
     const int64_t panels = ceil_div(p_.columns, width_);
     int64_t column_cuts = ceil_div(p_.columns, widest);
-    int64_t row_cuts = 1;
     while (row_cuts * column_cuts % threads != 0 && row_cuts * column_cuts < 8 * threads) {
       const bool tall = p_.rows / row_cuts > 2 * p_.columns / column_cuts;
       ++(tall || panels / (column_cuts + 1) < 2 ? row_cuts : column_cuts);
