@@ -33,10 +33,12 @@ class CheckedLayers {
 
   [[nodiscard]] Tensor linear(const std::string& name, const Tensor& x) const {
     const Formula product = reference::linear(x, weight(name));
-    if (!state_.contains(name + ".bias")) return checked(name, weft::linear(x, weight(name)), product);
+    if (!state_.contains(name + ".bias"))
+      return checked(name, weft::linear(x, weight(name)), product);
     const Array shift = bias(name);
-    return checked(name, weft::linear(x, weight(name), bias(name)),
-                   {product.shape, [&](int64_t i) { return product.at(i) + shift[i % shift.size()]; }});
+    return checked(
+        name, weft::linear(x, weight(name), bias(name)),
+        {product.shape, [&](int64_t i) { return product.at(i) + shift[i % shift.size()]; }});
   }
 
   [[nodiscard]] Tensor conv(const std::string& name, const Tensor& x, int64_t stride) const {
@@ -50,11 +52,12 @@ class CheckedLayers {
     const Tensor variances = training_ ? Tensor() : state_.at(name + ".running_var");
     const Array values = x;
     return checked(
-        name, weft::batch_norm(x, means, variances, weight(name), bias(name), {.training = training_}),
+        name,
+        weft::batch_norm(x, means, variances, weight(name), bias(name), {.training = training_}),
         reference::batch_norm(
             values, training_ ? Array(reference::channel_means(values)) : Array(means),
-            training_ ? Array(reference::channel_variances(values)) : Array(variances), weight(name),
-            bias(name)));
+            training_ ? Array(reference::channel_variances(values)) : Array(variances),
+            weight(name), bias(name)));
   }
 
   [[nodiscard]] Tensor layer_norm(const std::string& name, const Tensor& x) const {

@@ -37,8 +37,8 @@ Formula images(const weft::Shape& shape, const Pixel& pixel) {
           }};
 }
 
-weft::Shape after_windows(const weft::Shape& input, int64_t channels, int64_t kernel, int64_t stride,
-                          int64_t padding) {
+weft::Shape after_windows(const weft::Shape& input, int64_t channels, int64_t kernel,
+                          int64_t stride, int64_t padding) {
   const auto windows = [&](int64_t size) { return (size + 2 * padding - kernel) / stride + 1; };
   return {input[0], channels, windows(input[2]), windows(input[3])};
 }
@@ -305,7 +305,8 @@ Formula channel_means(const Array& x) {
 
 Formula channel_variances(const Array& x) {
   return {x.shape[1], [=, means = Array(channel_means(x))](int64_t c) {
-            return channel_mean(x, c, [mean = means[c]](double v) { return (v - mean) * (v - mean); });
+            return channel_mean(x, c,
+                                [mean = means[c]](double v) { return (v - mean) * (v - mean); });
           }};
 }
 

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2034  # the scripts that source this file read the lists
 {
   build_packages=(g++ cmake ninja-build libhwy-dev libtbb-dev libfmt-dev nlohmann-json3-dev
-    zlib1g-dev libzip-dev libpng-dev libjpeg62-turbo-dev libcli11-dev)
+    zlib1g-dev libzip-dev libpng-dev libjpeg62-turbo-dev libcli11-dev libpcre2-dev)
   test_packages=(libgtest-dev libgmock-dev)
   data_packages=(dataset-fashion-mnist)
   bench_packages=(python3 time)

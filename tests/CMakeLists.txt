@@ -29,7 +29,7 @@ target_compile_options(weft_test_loops PRIVATE -O2)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   *_test.cpp *_rows.cpp harness/*.cpp support/*.cpp)
-list(FILTER sources EXCLUDE REGEX "^package/")
+list(FILTER sources EXCLUDE REGEX "^(models|package)/")
 if(NOT WEFT_BUILD_VISION)
   list(FILTER sources EXCLUDE REGEX "^vision/")
 endif()
@@ -60,6 +60,10 @@ add_dependencies(weft-tests weft-trainee)
 add_executable(weft-internal-tests ${internal})
 target_link_libraries(weft-internal-tests PRIVATE weft_objects weft_test_loops GTest::gtest_main)
 add_test(NAME internals COMMAND weft-internal-tests --gtest_brief=1)
+
+if(WEFT_BUILD_PROGRAMS)
+  add_subdirectory(models)
+endif()
 
 # One run of the suite for each instruction set.
 file(GENERATE OUTPUT instruction_sets.cmake INPUT instruction_sets.cmake.in)
