@@ -44,19 +44,24 @@ HWY_FLATTEN void combine_rows(const Tile& tile, bool streams) {
     T* const y = row_of(0, r);
     const auto a = row_reader<T, RepeatsA>(row_of(1, r));
     const auto b = row_reader<T, RepeatsB>(row_of(2, r));
+    if (own.columns < V::count) {
+      combine<Row>(a(0, own.columns), b(0, own.columns)).store(y, own.columns);
+      continue;
+    }
+    const auto value_at = [=](int64_t i) { return combine<Row>(a(i, V::count), b(i, V::count)); };
+    // The last vector overlaps the one before. It is computed first, since `y` may be an input.
+    const V last = value_at(own.columns - V::count);
     int64_t i = 0;
     if (streams) {
       // A streaming store has to be aligned.
       i = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(y) / sizeof(T) % V::count);
-      i = std::min(i, own.columns);
-      if (i > 0) combine<Row>(a(0, i), b(0, i)).store(y, i);
-      for (; i + V::count <= own.columns; i += V::count) {
-        hn::Stream(combine<Row>(a(i, V::count), b(i, V::count)).raw, typename V::Tag(), y + i);
+      value_at(0).store(y);
+      for (; i + V::count < own.columns; i += V::count) {
+        hn::Stream(value_at(i).raw, typename V::Tag(), y + i);
       }
     }
-    for_each_vector<T>(own.columns - i, [=](int64_t j, int64_t n) {
-      combine<Row>(a(i + j, n), b(i + j, n)).store(y + i + j, n);
-    });
+    for (; i + V::count < own.columns; i += V::count) value_at(i).store(y + i);
+    last.store(y + own.columns - V::count);
   }
   if (streams) hwy::FlushStream();
 }
