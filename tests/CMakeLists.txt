@@ -29,7 +29,7 @@ target_compile_options(weft_test_loops PRIVATE -O2)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   *_test.cpp *_rows.cpp harness/*.cpp support/*.cpp)
-list(FILTER sources EXCLUDE REGEX "^(models|package)/")
+list(FILTER sources EXCLUDE REGEX "^(cuda_libraries|models|package)/")
 if(NOT WEFT_BUILD_VISION)
   list(FILTER sources EXCLUDE REGEX "^vision/")
 endif()
@@ -63,6 +63,10 @@ add_test(NAME internals COMMAND weft-internal-tests --gtest_brief=1)
 
 if(WEFT_BUILD_PROGRAMS)
   add_subdirectory(models)
+endif()
+
+if(weft_has_cuda_toolkit)
+  add_subdirectory(cuda_libraries)
 endif()
 
 # One run of the suite for each instruction set.

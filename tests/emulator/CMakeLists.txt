@@ -3,6 +3,7 @@
 set(plug_in ${PROJECT_SOURCE_DIR}/src/backends/cuda)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${plug_in}/*.cu)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${plug_in}/*.cpp *.cpp)
+list(REMOVE_ITEM sources ${plug_in}/shared_library.cpp)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
 
 weft_add_cuda_plug_in(weft_cuda_emulated ${kernels} ${sources})
@@ -14,3 +15,7 @@ target_compile_options(weft_cuda_emulated PRIVATE -O1 -fno-strict-aliasing -Wno-
 # The scheduler is the innermost loop of every test, and jumps between stacks.
 set_source_files_properties(threads.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-fno-sanitize=all;-fcf-protection=none")
+
+# Its cuBLASLt computes with a real column-major BLAS.
+find_library(OPENBLAS_LIBRARY openblas REQUIRED)
+target_link_libraries(weft_cuda_emulated PRIVATE ${OPENBLAS_LIBRARY})

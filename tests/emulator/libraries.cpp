@@ -1,0 +1,38 @@
+// Takes the place of the plug-in's shared_library.cpp.
+
+#include "emulator/libraries.h"
+
+#include <bit>
+#include <cmath>
+
+#include "backends/cuda/shared_library.h"
+#include "emulator/threads.h"
+
+namespace weft::emulator {
+
+void require(bool holds, const char* what) {
+  if (!holds) die(what);
+}
+
+bool is_aligned(const void* address, size_t bytes) {
+  return reinterpret_cast<uintptr_t>(address) % bytes == 0;
+}
+
+float as_tf32(float value) {
+  constexpr uint32_t dropped = (1U << 13) - 1;
+  const uint32_t bits = (std::bit_cast<uint32_t>(value) + dropped / 2) & ~dropped;
+  return std::isfinite(value) ? std::bit_cast<float>(bits) : value;
+}
+
+}  // namespace weft::emulator
+
+namespace weft::cuda {
+
+SharedLibrary::SharedLibrary(const char* op, const char* file) : op_(op), file_(file) {}
+
+SharedLibrary::Symbol SharedLibrary::operator[](const char* name) const {
+  const bool is_cudnn = std::string_view(file_).starts_with("libcudnn");
+  return {(is_cudnn ? emulator::cudnn_symbols() : emulator::cublas_symbols()).at(name)};
+}
+
+}  // namespace weft::cuda
