@@ -68,6 +68,21 @@ endif()
 if(weft_has_cuda_toolkit)
   add_subdirectory(cuda_libraries)
 endif()
+set_source_files_properties(backends/cuda/runtime_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS WEFT_LIBRARY_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
+
+# The op harness, with its LeNet-5 training, and the CUDA tests, on the emulator in each order.
+foreach(order forward reverse)
+  if(weft_has_cuda_toolkit)
+    set(name cuda-emulated.${order})
+    add_test(NAME ${name} COMMAND weft-tests --gtest_brief=1 --gtest_filter=Rows/*:*Cuda*:PlugIn.*)
+  else()
+    set(name "cuda-emulated.${order} (needs the CUDA toolkit)")
+    add_test(NAME ${name} COMMAND sh -c "exit 77")
+  endif()
+  set_tests_properties(${name} PROPERTIES LABELS cuda-emulated SKIP_RETURN_CODE 77 ENVIRONMENT
+    "WEFT_PLUGIN_DIR=${CMAKE_CURRENT_BINARY_DIR}/emulator;WEFT_EMULATOR_ORDER=${order}")
+endforeach()
 
 # One run of the suite for each instruction set.
 file(GENERATE OUTPUT instruction_sets.cmake INPUT instruction_sets.cmake.in)

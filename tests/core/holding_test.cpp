@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "support/expect.h"
+#include "support/plug_in.h"
 
 namespace weft::test {
 namespace {
@@ -114,8 +115,8 @@ TEST(Borrow, RefusesBadArgumentsAndLeavesTheMemoryAlone) {
 }
 
 TEST(Borrow, TakesDeviceMemoryAndConstMemory) {
-  Tensor owner = tensor({1.0, 2.0}, {.device = Device::cuda(1)});
-  EXPECT_IDENTICAL(borrow(owner.data<float>(), 2, {.device = Device::cuda(1)}) * 2,
+  Tensor owner = tensor({1.0, 2.0}, {.device = last_gpu()});
+  EXPECT_IDENTICAL(borrow(owner.data<float>(), 2, {.device = last_gpu()}) * 2,
                    tensor({2.0, 4.0}));
 
   std::array<float, 2> values{1, 2};

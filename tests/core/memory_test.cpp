@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "support/expect.h"
+#include "support/plug_in.h"
 
 namespace weft::test {
 namespace {
@@ -40,7 +41,7 @@ TEST(Allocator, ServesNewTensorsAndOutlivesThem) {
 }
 
 TEST(MemoryStats, CountEachDevicesLiveTensors) {
-  for (const Device device : {Device::cpu(), Device::meta(), Device::cuda(1)}) {
+  for (const Device device : {Device::cpu(), Device::meta(), last_gpu()}) {
     const int64_t start = memory_stats(device).allocated_bytes;
     reset_peak_memory_stats(device);
     const Tensor kept = empty(100, {.device = device});

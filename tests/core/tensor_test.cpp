@@ -112,7 +112,7 @@ TEST(Printing, NamesWhatIsNotTheDefault) {
             "tensor(1., dtype=float64, requires_grad=true)");
   EXPECT_EQ(to_string(ones(2, {.device = Device::meta()})),
             "tensor(..., shape=[2], dtype=float32, device=meta)");
-  EXPECT_EQ(to_string(ones(1, {.device = Device::cuda(1)})), "tensor([1.], device=cuda:1)");
+  EXPECT_EQ(to_string(ones(1, {.device = Device::cuda()})), "tensor([1.], device=cuda:0)");
 }
 
 }  // namespace

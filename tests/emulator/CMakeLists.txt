@@ -19,3 +19,7 @@ set_source_files_properties(threads.cpp PROPERTIES
 # Its cuBLASLt computes with a real column-major BLAS.
 find_library(OPENBLAS_LIBRARY openblas REQUIRED)
 target_link_libraries(weft_cuda_emulated PRIVATE ${OPENBLAS_LIBRARY})
+# Tests play a host program that calls the runtime itself.
+set_source_files_properties(devices.cpp memory.cpp streams.cpp PROPERTIES
+  COMPILE_OPTIONS -fvisibility=default)
+target_link_options(weft_cuda_emulated PRIVATE LINKER:-Bsymbolic-functions)

@@ -107,7 +107,9 @@ cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t memPool, cudaMemPoolAttr attr,
   const auto lock = lock_runtime();
   switch (attr) {
     case cudaMemPoolAttrUsedMemCurrent: *static_cast<uint64_t*>(value) = memPool->used; break;
-    case cudaMemPoolAttrReservedMemCurrent: *static_cast<uint64_t*>(value) = memPool->reserved; break;
+    case cudaMemPoolAttrReservedMemCurrent:
+      *static_cast<uint64_t*>(value) = memPool->reserved;
+      break;
     default: return cudaErrorInvalidValue;
   }
   return cudaSuccess;
@@ -123,7 +125,8 @@ cudaError_t cudaMallocFromPoolAsync(void** ptr, size_t size, cudaMemPool_t memPo
                                     cudaStream_t stream) {
   const auto lock = lock_runtime();
   if (size > capacity - memPool->used) return cudaErrorMemoryAllocation;
-  if (const cudaError_t status = new_block(ptr, size, memPool); status != cudaSuccess) return status;
+  if (const cudaError_t status = new_block(ptr, size, memPool); status != cudaSuccess)
+    return status;
   memPool->used += size;
   memPool->reserved = std::max(memPool->reserved, memPool->used);
   // The block is not the stream's until now, so whatever another stream wrote before is lost.

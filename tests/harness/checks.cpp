@@ -8,6 +8,7 @@
 #include "harness/harness.h"
 #include "harness/run.h"
 #include "support/expect.h"
+#include "support/plug_in.h"
 
 namespace weft::test {
 namespace {
@@ -30,10 +31,16 @@ class SampleChecks {
 
   void run_all(Tally& tally) const {
     ++tally.answered;
-    check_pytorch();
+    check_pytorch(plain_, "the CPU");
     if (plain_.tensors.size() != records_.size()) return;
+    if (!uses_stand_in()) {
+      // The other checks are of the CPU, and the run on the stand-in has made them.
+      check_cuda();
+      return;
+    }
     check_threads();
-    check_plug_in();
+    // Threaded, because a reused CPU block may still hold the right answer for a skipped range.
+    check_plug_in({.threads = 3}, plain_, "the plug-in");
     if (row_.has(Row::whole_model)) return;
     check_meta(Arrangement::contiguous);
     if (inputs_.empty()) return;
@@ -48,13 +55,13 @@ class SampleChecks {
   }
 
  private:
-  void check_pytorch() const {
-    ASSERT_EQ(plain_.tensors.size(), records_.size()) << "PyTorch has another number of outputs";
+  void check_pytorch(const Outcome& outcome, const char* where) const {
+    ASSERT_EQ(outcome.tensors.size(), records_.size()) << "PyTorch has another number of outputs";
     for (size_t i = 0; i < records_.size(); ++i) {
       // Whether a gradient is 0 or -0 is an accident of how its formula is written.
       const bool signed_zeros = i < plain_.output_count;
-      EXPECT_TRUE(records_[i].matches(plain_.tensors[i], tolerance(i), signed_zeros))
-          << name_of(i) << " is not PyTorch's";
+      EXPECT_TRUE(records_[i].matches(outcome.tensors[i], tolerance(i), signed_zeros))
+          << name_of(i) << " is not PyTorch's on " << where;
     }
   }
 
@@ -65,14 +72,31 @@ class SampleChecks {
     }
   }
 
-  void check_plug_in() const {
-    // The stand-in's second device, so that a result put on the first one shows.
-    const Device device = Device::cuda(1);
-    // Threaded, because a reused CPU block may still hold the right answer for a skipped range.
-    const Outcome outcome = run(row_, inputs_, {.device = device, .threads = 3});
-    expect_close(outcome, plain_, "the plug-in");
+  Outcome check_plug_in(Setup setup, const Outcome& expected, const std::string& how) const {
+    setup.device = last_gpu();
+    Outcome outcome = run(row_, inputs_, setup);
+    expect_close(outcome, expected, how);
     for (const Tensor& result : outcome.tensors) {
-      EXPECT_TRUE(!result.defined() || result.device() == device) << "a result left the plug-in";
+      EXPECT_TRUE(!result.defined() || result.device() == setup.device)
+          << "a result left the plug-in";
+    }
+    return outcome;
+  }
+
+  /// The CUDA plug-in has kernels of its own, which have to take every layout too.
+  void check_cuda() const {
+    const Outcome first = check_plug_in({}, plain_, "CUDA");
+    check_pytorch(first, "CUDA");
+    if (row_.has(Row::whole_model) || inputs_.empty()) return;
+    expect_identical(run(row_, inputs_, {.device = last_gpu(), .dying = true}), first,
+                     "dying inputs on CUDA");
+    if (sample_.is_small()) check_plug_in({.create_graph = true}, plain_, "create_graph on CUDA");
+
+    for (size_t i = 1; i < arrangement_names.size(); ++i) {
+      const Setup setup{.arrangement = static_cast<Arrangement>(i)};
+      if (!sample_.is_small() && setup.arrangement != Arrangement::reversed) continue;
+      check_plug_in(setup, is_expanded(setup.arrangement) ? run(row_, inputs_, setup) : plain_,
+                    std::string(arrangement_names[i]) + " on CUDA");
     }
   }
 

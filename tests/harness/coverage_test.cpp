@@ -9,6 +9,7 @@
 #include "harness/run.h"
 #include "stand_in/stand_in.h"
 #include "support/expect.h"
+#include "support/plug_in.h"
 
 namespace weft::test {
 namespace {
@@ -87,6 +88,7 @@ TEST(Coverage, EveryOpHasARowThatCallsIt) {
 }
 
 TEST(Coverage, EveryKernelAndFormulaIsLaunched) {
+  SKIP_UNLESS_STAND_IN();
   LaunchLog& log = stand_in_log();
   log.clear();
   for (const Family& family : families()) {

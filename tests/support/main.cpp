@@ -1,26 +1,16 @@
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <iostream>
 #include <string_view>
 
 #include "harness/harness.h"
+#include "support/plug_in.h"
 #include "weft/weft.h"
 
 namespace {
 
 /// What tells CTest that the suite was skipped.
 constexpr int skipped = 77;
-
-/// Makes the stand-in this process's plug-in, but not that of the programs that tests start.
-void load_stand_in() {
-  // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread so far.
-  if (std::getenv("WEFT_PLUGIN_DIR") != nullptr) return;
-  setenv("WEFT_PLUGIN_DIR", WEFT_STAND_IN_DIR, 1);
-  static_cast<void>(weft::Device::best());
-  unsetenv("WEFT_PLUGIN_DIR");
-  // NOLINTEND(concurrency-mt-unsafe)
-}
 
 }  // namespace
 
@@ -43,7 +33,7 @@ int main(int argc, char** argv) {
   }
 
   testing::InitGoogleTest(&argc, argv);
-  load_stand_in();
+  weft::test::load_plug_in();
   weft::test::register_rows();
   return RUN_ALL_TESTS();
 }

@@ -50,9 +50,9 @@ struct BorrowOptions {
   /// Called once the last tensor on the memory has gone. It must not throw. If `borrow` itself
   /// throws, the memory is still the caller's.
   detail::Deleter deleter{};
-  /// For a GPU's memory: the stream in which its owner uses it. Weft's work waits for what is queued
-  /// there, and when the last tensor goes, that stream waits for Weft's work. With no stream, the
-  /// values must be ready, and the last tensor waits for the device as it goes.
+  /// For a GPU's memory: the stream in which its owner uses it. Weft's work waits for what is
+  /// queued there, and when the last tensor goes, that stream waits for Weft's work. With no
+  /// stream, the values must be ready, and the last tensor waits for the device as it goes.
   std::optional<CudaStream> stream{};
 };
 

@@ -36,7 +36,7 @@ __global__ void transpose_tiles(const __grid_constant__ Transposition plan, int6
   const int lane = lane_in_warp();
   const int warp = warp_in_block();
   const auto turns_within = [&](int64_t left) {
-    return static_cast<int>(std::min<int64_t>((left - warp + warps - 1) / warps, +turns));
+    return at_most<turns>((left - warp + warps - 1) / warps);
   };
 
   for (const int64_t number : each_block(tiles)) {
@@ -75,16 +75,10 @@ std::optional<Transposition> as_transposition(Axes<2> axes) {
   return {};
 }
 
-/// The same elements as integers, which keep every bit of a NaN.
-View as_bits(View view) {
-  constexpr std::array by_size{uint8, int16, int32, int64};
-  view.dtype = by_size[std::countr_zero(static_cast<uint64_t>(element_size(view.dtype)))];
-  return view;
-}
-
 void convert_elements(Gpu& gpu, const View& from, const View& to) {
   const Axes<2> axes(to.shape, memory_order(to), {to.strides, broadcast_strides(from, to.shape)});
-  if (from.dtype == to.dtype && axes.rank() == 1 && axes[0].strides == std::array<int64_t, 2>{1, 1}) {
+  if (from.dtype == to.dtype && axes.rank() == 1 &&
+      axes[0].strides == std::array<int64_t, 2>{1, 1}) {
     check(cudaMemcpyAsync(to.data, from.data, to.numel() * element_size(to.dtype),
                           cudaMemcpyDeviceToDevice, gpu.stream()),
           "copying");
@@ -100,6 +94,12 @@ void convert_elements(Gpu& gpu, const View& from, const View& to) {
 }
 
 }  // namespace
+
+View as_bits(View view) {
+  constexpr std::array by_size{uint8, int16, int32, int64};
+  view.dtype = by_size[std::countr_zero(static_cast<uint64_t>(element_size(view.dtype)))];
+  return view;
+}
 
 void copy(Gpu& gpu, const View& from, const View& to) {
   if (to.numel() == 0) return;

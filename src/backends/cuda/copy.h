@@ -10,6 +10,9 @@ void copy(Gpu& gpu, const View& from, const View& to);
 
 void fill(Gpu& gpu, const View& view, Scalar value);
 
+/// The same elements as integers, which keep every bit of a NaN on their way through a kernel.
+[[nodiscard]] View as_bits(View view);
+
 /// A view in the dense layout that a kernel wants: the view's own memory if that already is so,
 /// or else scratch.
 class Staged {

@@ -69,8 +69,8 @@ class Scratch {
  public:
   Scratch(Gpu& gpu, int64_t count)
       : gpu_(gpu),
-        data_(count > 0 ? static_cast<T*>(gpu.allocate(static_cast<size_t>(count) * sizeof(T)))
-                        : nullptr) {}
+        bytes_(static_cast<size_t>(count) * sizeof(T)),
+        data_(count > 0 ? static_cast<T*>(gpu.allocate(bytes_)) : nullptr) {}
   ~Scratch() {
     if (data_ != nullptr) gpu_.release(data_);
   }
@@ -81,9 +81,11 @@ class Scratch {
   [[nodiscard]] View view(const Layout& layout) const {
     return {layout, reinterpret_cast<std::byte*>(data_), gpu_.device()};
   }
+  void zero() const { check(cudaMemsetAsync(data_, 0, bytes_, gpu_.stream()), "clearing memory"); }
 
  private:
   Gpu& gpu_;
+  size_t bytes_;
   T* data_;
 };
 

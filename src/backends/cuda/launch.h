@@ -3,6 +3,7 @@
 #include <cuda_runtime.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <utility>
 
@@ -13,6 +14,21 @@ namespace weft::cuda {
 
 /// The size of a block, unless a kernel has a reason for another.
 inline constexpr int block_threads = 256;
+
+/// About as many threads as an H100 runs at once. It is not asked of the card, since how a sum is
+/// split may depend on shapes alone.
+inline constexpr int64_t threads_to_fill = int64_t{1} << 18;
+
+/// The least power of two from `count`, but no more than `limit`, which is one.
+[[nodiscard]] inline int power_of_two_from(int64_t count, int limit) {
+  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(std::min<int64_t>(count, limit))));
+}
+
+/// How many neighbouring threads should reduce `count` loads: one each up to a warp, and beyond it
+/// about four each, since more warps then have to meet at a barrier.
+[[nodiscard]] inline int threads_for_runs(int64_t count) {
+  return std::max(power_of_two_from(count, 32), power_of_two_from(count / 4, block_threads));
+}
 
 struct Grid {
   dim3 blocks;

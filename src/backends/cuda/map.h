@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(block_threads, 4)
   for (int p = 0; p < packs; ++p) {
     if (first + p * block_threads >= plan.packs.count()) continue;
     at[p] = plan.packs[first + p * block_threads];
-    counts[p] = static_cast<int>(std::min<int64_t>(plan.row_length - at[p].back(), +Width));
+    counts[p] = at_most<Width>(plan.row_length - at[p].back());
 #pragma unroll
     for (int k = 0; k < Inputs; ++k) {
       const MapOperand<T>& input = plan.operands[1 + k];
@@ -64,11 +64,10 @@ __global__ void __launch_bounds__(block_threads, 4)
     for (int k = 0; k < Inputs; ++k) {
       const MapOperand<T>& input = plan.operands[1 + k];
       const int count = input.elements ? counts[p] : 0;
-      const std::array<T, Width> values =
-          input.packed && count == Width
-              ? input.elements.template unpack<Width>(fetched[p][k])
-              : input.elements.template load_some<Width>(at[p][1 + k], input.step, count,
-                                                         input.number);
+      const std::array<T, Width> values = input.packed && count == Width
+                                              ? input.elements.template unpack<Width>(fetched[p][k])
+                                              : input.elements.template load_some<Width>(
+                                                    at[p][1 + k], input.step, count, input.number);
 #pragma unroll
       for (int i = 0; i < Width; ++i) inputs[k][p * Width + i] = values[i];
     }
@@ -117,8 +116,9 @@ void map(Gpu& gpu, const std::array<const View*, 1 + Inputs>& views, const Funct
   for (int k = 0; k <= Inputs; ++k) {
     const View& view = *views[k];
     const bool on_host = view.device.is_cpu();
-    plan.operands[k] = {on_host ? nullptr : &view, on_host ? convert<T>(host_number(view)) : T{},
-                        layout.row.strides[k], layout.packed[k]};
+    plan.operands[k] = {on_host ? Elements<T>() : view,
+                        on_host ? convert<T>(host_number(view)) : T{}, layout.row.strides[k],
+                        layout.packed[k]};
     row.strides[k] = layout.row.strides[k] * layout.width;
   }
   row.strides.back() = layout.width;

@@ -110,8 +110,8 @@ class Pool {
     const std::lock_guard lock(mutex_);
     std::deque<Block*>& blocks = released_[bytes];
     if (blocks.empty()) return nullptr;
-    const bool plenty = blocks.size() >= std::clamp(most_pending_bytes / bytes, size_t{2},
-                                                    most_pending_blocks);
+    const bool plenty =
+        blocks.size() >= std::clamp(most_pending_bytes / bytes, size_t{2}, most_pending_blocks);
     if (!plenty && blocks.front()->is_being_read()) return nullptr;
     std::byte* const data = blocks.front()->data;
     blocks.pop_front();

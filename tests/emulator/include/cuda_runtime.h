@@ -88,6 +88,7 @@ inline unsigned atomicCAS(unsigned* address, unsigned expected, unsigned value) 
   return std::exchange(*address, *address == expected ? value : *address);
 }
 
+inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
   return static_cast<unsigned long long>(static_cast<__uint128_t>(a) * b >> 64);

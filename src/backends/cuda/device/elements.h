@@ -54,11 +54,37 @@ using Access = std::conditional_t<
                        std::conditional_t<Bytes == 4, uint32_t,
                                           std::conditional_t<Bytes == 2, uint16_t, uint8_t>>>>;
 
+/// The widest access that keeps to the alignment of some addresses and lengths in bytes.
+class CommonUnit {
+ public:
+  explicit CommonUnit(auto... places) { add(places...); }
+
+  void add(auto... places) { bits_ |= (std::bit_cast<uint64_t>(places) | ...); }
+  [[nodiscard]] int64_t bytes() const { return int64_t{1} << std::countr_zero(bits_); }
+
+  /// Calls `visitor.operator()<Unit>()` with the type of that access.
+  template <class Visitor>
+  void visit(const Visitor& visitor) const {
+    switch (bytes()) {
+      case 1: return visitor.template operator()<Access<1>>();
+      case 2: return visitor.template operator()<Access<2>>();
+      case 4: return visitor.template operator()<Access<4>>();
+      case 8: return visitor.template operator()<Access<8>>();
+      default: return visitor.template operator()<Access<16>>();
+    }
+  }
+
+ private:
+  uint64_t bits_ = widest_access;
+};
+
 /// Device memory, read and written as `T`. Positions are in elements. If `AnyDType` is false, its
 /// dtype is a floating-point one that is computed in `T`.
 template <class T, bool AnyDType = true>
 struct Elements {
   Elements() = default;
+  constexpr Elements(std::byte* start, DType stored) : data(start), dtype(stored) {}
+  Elements(T* start) : data(reinterpret_cast<std::byte*>(start)) {}
   Elements(const View& view) : data(view.data), dtype(view.dtype) {}
   /// One that is absent is false.
   Elements(const View* view) : Elements(view != nullptr ? Elements(*view) : Elements()) {}
@@ -105,7 +131,8 @@ struct Elements {
     std::array<T, Width> values{};
     visit([&](const auto* stored) {
 #pragma unroll
-      for (int i = 0; i < Width; ++i) values[i] = i < count ? read(stored + at + i * step) : padding;
+      for (int i = 0; i < Width; ++i)
+        values[i] = i < count ? read(stored + at + i * step) : padding;
     });
     return values;
   }
@@ -128,6 +155,23 @@ struct Elements {
     return unpack<Width>(fetch<Width>(at));
   }
 
+  /// The same in as many accesses as it takes, from an address that suits the first.
+  template <int Width>
+  [[nodiscard]] __device__ std::array<T, Width> load_packs(int64_t at) const {
+    std::array<T, Width> values{};
+    visit([&]<class Stored>(const Stored* stored) {
+      constexpr size_t bytes = Width * sizeof(Stored);
+      using Unit = Access<(bytes < widest_access ? bytes : widest_access)>;
+      std::array<Unit, bytes / sizeof(Unit)> units{};
+#pragma unroll
+      for (size_t i = 0; i < units.size(); ++i) {
+        units[i] = reinterpret_cast<const Unit*>(stored + at)[i];
+      }
+      values = widen<Stored, Width>(units);
+    });
+    return values;
+  }
+
   /// The two halves of `load_pack`. A thread stalls only when it first uses what it has loaded, so
   /// to fetch several packs before unpacking any keeps more of them in flight.
   template <int Width>
@@ -146,12 +190,7 @@ struct Elements {
   [[nodiscard]] __device__ std::array<T, Width> unpack(uint4 bits) const {
     std::array<T, Width> values{};
     visit([&]<class Stored>(const Stored* /*stored*/) {
-      if constexpr (Width * sizeof(Stored) <= widest_access) {
-        using Plain = std::conditional_t<std::is_same_v<Stored, bool>, uint8_t, Stored>;
-        const auto items = std::bit_cast<std::array<Plain, widest_access / sizeof(Stored)>>(bits);
-#pragma unroll
-        for (int i = 0; i < Width; ++i) values[i] = cast<T>(static_cast<Stored>(items[i]));
-      }
+      if constexpr (Width * sizeof(Stored) <= widest_access) values = widen<Stored, Width>(bits);
     });
     return values;
   }
@@ -176,6 +215,17 @@ struct Elements {
   template <class Stored, class Visitor>
   __device__ __forceinline__ void visit_unless_own(const Visitor& visitor) const {
     if constexpr (!std::is_same_v<Stored, T>) visitor(reinterpret_cast<Stored*>(data));
+  }
+
+  /// The first `Width` elements that lie in `bits`.
+  template <class Stored, int Width, class Bits>
+  static __device__ std::array<T, Width> widen(const Bits& bits) {
+    using Plain = std::conditional_t<std::is_same_v<Stored, bool>, uint8_t, Stored>;
+    const auto items = std::bit_cast<std::array<Plain, sizeof(Bits) / sizeof(Stored)>>(bits);
+    std::array<T, Width> values{};
+#pragma unroll
+    for (int i = 0; i < Width; ++i) values[i] = cast<T>(static_cast<Stored>(items[i]));
+    return values;
   }
 
   template <class Stored>

@@ -44,6 +44,13 @@ class Divisor {
   int shift_ = 0;
 };
 
+/// The strides whose offset is an element's coordinate along `dim`.
+[[nodiscard]] inline Strides unit_strides(Shape shape, int dim) {
+  std::ranges::fill(shape, 0);
+  shape[dim] = 1;
+  return shape;
+}
+
 /// A dimension that `Count` tensors have in common.
 template <int Count>
 struct Axis {

@@ -24,7 +24,8 @@ __device__ T shuffle_words(T value, Move move) {
 /// The value of the lane whose number differs from this one's in `bits`.
 template <class T>
 __device__ T shuffle_xor(T value, int bits) {
-  return shuffle_words(value, [&](unsigned word) { return __shfl_xor_sync(all_lanes, word, bits); });
+  return shuffle_words(value,
+                       [&](unsigned word) { return __shfl_xor_sync(all_lanes, word, bits); });
 }
 
 /// The value of `lane`, modulo 32.

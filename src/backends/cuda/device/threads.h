@@ -29,6 +29,29 @@ inline __device__ int thread_in_block() { return static_cast<int>(threadIdx.x); 
 inline __device__ int threads_in_block() { return static_cast<int>(blockDim.x); }
 inline __device__ int lane_in_warp() { return thread_in_block() % warp_size; }
 inline __device__ int warp_in_block() { return thread_in_block() / warp_size; }
+/// A bit for each lane below this thread's.
+inline __device__ unsigned lanes_before() { return (1U << lane_in_warp()) - 1; }
+
+/// How much of a run of `Limit` there is, when `left` things are left. It may be negative.
+template <int Limit>
+__device__ int at_most(int64_t left) {
+  return static_cast<int>(left < Limit ? left : Limit);
+}
+
+/// The first number below `count` from which `holds` is true, or else `count`.
+template <class Predicate>
+__device__ int64_t first_where(int64_t count, const Predicate& holds) {
+  int64_t low = 0;
+  while (low < count) {
+    const int64_t middle = low + (count - low) / 2;
+    if (holds(middle)) {
+      count = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return low;
+}
 
 /// The numbers from `first` up to `limit` in steps, for a range-based `for`.
 template <class Integer>
