@@ -92,8 +92,8 @@ def interpolate(d: Draw) -> Call:
 
 
 def dropout(d: Draw) -> Call:
-    options = d.pick([{"p": 0.0}, {"p": 1.0}, {"training": False}, {"p": 1.5}])
-    return Call(d.tensor(dtype=d.pick(FLOATS)), **options)
+    name, value = d.pick([("p", 0.0), ("p", 1.0), ("training", False), ("p", 1.5)])
+    return Call(d.tensor(dtype=d.pick(FLOATS)), **{name: value})
 
 
 def embedding(d: Draw) -> Call:
