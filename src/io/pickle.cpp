@@ -2,7 +2,6 @@
 
 #include "io/pickle.h"
 
-#include <cstring>
 #include <utility>
 
 #include "core/fail.h"
@@ -169,7 +168,7 @@ class Machine {
   template <class T>
   T number() {
     T value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
 
@@ -212,7 +211,7 @@ class Machine {
   void push_long(std::string_view digits) {
     if (digits.size() > sizeof(int64_t)) return push(other);
     int64_t value = !digits.empty() && (digits.back() & 0x80) != 0 ? -1 : 0;
-    std::memcpy(&value, digits.data(), digits.size());
+    digits.copy(reinterpret_cast<char*>(&value), digits.size());
     push_integer(value);
   }
 

@@ -44,7 +44,10 @@ int64_t read_header_length(const InputFile& file) {
 
   uint64_t length = 0;
   file.read(0, std::as_writable_bytes(std::span(&length, 1)));
-  const bool opens_object = file.start(length_bytes + 1).back() == '{';
+  const std::string start = file.start(length_bytes + 1);
+  const bool is_text =
+      std::ranges::all_of(start, [](uint8_t byte) { return byte > 0 && byte < 0x80; });
+  const bool opens_object = start.back() == '{' && !is_text;
   const bool within_limit = length <= max_header_bytes;
   if (within_limit && std::cmp_less_equal(length, file.size() - length_bytes)) {
     return static_cast<int64_t>(length);

@@ -70,6 +70,7 @@ TEST(Collate, StacksExamplesOrNamesTheOddOne) {
 
 Fields transformed(const data::Transform& transform, Fields batch) {
   std::vector<Generator> generators;
+  generators.reserve(batch[0].size(0));
   for (int64_t i = 0; i < batch[0].size(0); ++i) generators.emplace_back(i);
   transform(batch, generators);
   return batch;

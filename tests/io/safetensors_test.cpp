@@ -161,7 +161,8 @@ TEST(Safetensors, NamesMissingFilesAndWrongKinds) {
   EXPECT_FAILS(load_bytes("<!DOCTYPE html>"), IoError, "HTML page");
   EXPECT_FAILS(load_bytes("version https://git-lfs.github.com/spec/v1\n"), IoError, "Git LFS");
   EXPECT_FAILS(load_bytes(with_length(0x0403'4b50, "archive")), IoError, "zip archive");
-  EXPECT_FAILS(load_bytes("some other text"), IoError, "not a safetensors, NumPy or PyTorch file");
+  EXPECT_FAILS(load_bytes("int f() { return 0; }"), IoError,
+               "not a safetensors, NumPy or PyTorch file");
   EXPECT_FAILS(load_bytes(with_length(UINT64_MAX, "{}")), IoError, "limit of 100000000");
 }
 
