@@ -68,7 +68,8 @@ def half_pi_parts(form: Format) -> list[mp.mpf]:
 def constants(form: Format) -> dict[str, list[mp.mpf]]:
     return {
         "half_pi": half_pi_parts(form),
-        "sin": fit(past_first_term(mp.sin), lambda z: z, (mp.pi / 2 + 0.01) ** 2, form),
+        "sin": fit(past_first_term(mp.sin), lambda z: z, 0.63, form),
+        "cos": fit(lambda z: (mp.cos(mp.sqrt(z)) - 1) / z, lambda z: z, 0.63, form),
         "atan": fit(past_first_term(mp.atan), lambda z: z, 1, form),
         "asin": fit(past_first_term(mp.asin), lambda z: z, 0.25, form),
         "erf": fit(lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1, lambda _: 1, 1, form),
@@ -97,7 +98,8 @@ OPENING = """#pragma once
 namespace weft::cpu {
 
 /// half_pi   Sums to pi / 2. The first three have exact multiples up to `most_quarter_turns`.
-/// sin       sin(x) = x + x^3 P(x^2), for x up to a little past pi / 2.
+/// sin       sin(x) = x + x^3 P(x^2), for x up to a little past pi / 4.
+/// cos       cos(x) = 1 + x^2 P(x^2), for the same.
 /// atan      atan(x) = x + x^3 P(x^2), for x up to 1.
 /// asin      asin(x) = x + x^3 P(x^2), for x up to 1/2.
 /// erf       erf(x) = x + x P(x^2), for x up to 1.

@@ -46,7 +46,7 @@ struct Plain {
       mask = tril(ones({q.size(2), k.size(2)}, {.dtype = bool_, .device = q.device()}));
     Tensor scores = matmul(q * op.scale, k.transpose(2, 3));
     if (mask.defined()) {
-      scores = mask.dtype() == bool_ ? where(mask, scores, excluded) : scores + mask;
+      scores = scores + (mask.dtype() == bool_ ? where(mask, 0.0, excluded) : mask);
     }
     const Tensor sees_nothing = all(scores == excluded, 3, {.keepdim = true});
     probabilities = where(sees_nothing, 0, softmax(where(sees_nothing, 0, scores), 3));
@@ -79,14 +79,13 @@ struct Attention : kernel::Attention {
   }
   [[nodiscard]] kernel::Attention kernel(Inputs /*in*/) const { return *this; }
 
-  [[nodiscard]] static Saves saves(int /*input*/) { return {.inputs = 0b1111, .outputs = 0b11}; }
+  [[nodiscard]] static Saves saves(int /*input*/) { return {.inputs = 0b1111, .outputs = 0b10}; }
   void derive(Backward& b) const {
     if (is_grad_enabled() || b.needs(3)) return derive_in_plain_ops(b);
     const std::array inputs{with_contiguous_rows(b.gradient()),
                             b.input(0),
                             b.input(1),
                             b.input(2),
-                            b.output(0),
                             b.output(1),
                             b.input(3)};
     std::array<Tensor, 3> gradients;

@@ -19,6 +19,23 @@ TEST(Attention, AQueryWithNoKeyHasAFiniteGradient) {
   EXPECT_CLOSE(x.grad(), tensor({{{{1.0F, 1.0F}, {0.0F, 0.0F}}}}));
 }
 
+TEST(Attention, BackwardWeightsAddUpToOneWhateverTheScores) {
+  manual_seed(0);
+  for (const Device device : {Device::cpu(), Device::cuda()}) {
+    const DeviceScope scope(device);
+    for (const int64_t queries : {3, 8}) {
+      for (const double scale : {1.0, 1e7}) {
+        const Tensor mask = zeros({queries, 32});
+        mask[0].fill_(-1e9);
+        const Tensor v = randn({32, 1}, {.requires_grad = true});
+        const Tensor y = scaled_dot_product_attention(randn({queries, 64}), randn({32, 64}), v,
+                                                      {.attn_mask = mask, .scale = scale});
+        EXPECT_NEAR(sum(grad(sum(y), v)).item<double>(), static_cast<double>(queries), 1e-4);
+      }
+    }
+  }
+}
+
 TEST(Attention, DropoutZeroesWeightsAndScalesTheRest) {
   manual_seed(0);
   // Equal scores and one-hot values lay the weights bare.

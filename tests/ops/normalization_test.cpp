@@ -17,6 +17,17 @@ TEST(Norms, KeepTheSpreadWhenTheMeanDwarfsIt) {
   }
 }
 
+TEST(Norms, TakeAllOfAConstantAway) {
+  for (const Device device : {Device::cpu(), Device::cuda()}) {
+    for (const Shape& shape : {Shape{500, 8, 2}, Shape{500, 8, 1}, Shape{2, 3, 768}}) {
+      const Tensor x = full(shape, 1000.1, {.device = device});
+      EXPECT_CLOSE(layer_norm(x, shape[2]), zeros(shape));
+      EXPECT_CLOSE(batch_norm(x.to(Device::cpu()), {}, {}, {}, {}, {.training = true}),
+                   zeros(shape));
+    }
+  }
+}
+
 TEST(Norms, RmsNormPassesItsGradientOn) {
   const Tensor x = tensor({1.0F, 7.0F}).requires_grad_();
   rms_norm(x, 2, {}, {.eps = 0})[0].backward();

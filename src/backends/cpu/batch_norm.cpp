@@ -81,9 +81,13 @@ void find_moments(const Blocks& blocks, const T* x, T* moments) {
   const Scratch<T> squares(blocks.bands() * channels);
   blocks.for_each([&](ChannelBlock block, int64_t at, int64_t channel, int64_t band) {
     T* const mean = &means[band * channels + channel];
-    loops.sum(block, x + at, mean);
-    for (T& value : std::span(mean, block.channels)) value /= static_cast<T>(blocks.count_in(band));
-    loops.sum_squares(block, x + at, mean, &squares[band * channels + channel]);
+    T* const square = &squares[band * channels + channel];
+    // Summed from each channel's first element, so that a large mean adds no rounding error.
+    for (int64_t c = 0; c < block.channels; ++c) mean[c] = x[at + c * block.length];
+    loops.sum(block, x + at, mean, square);
+    const auto count = static_cast<T>(blocks.count_in(band));
+    for (int64_t c = 0; c < block.channels; ++c) mean[c] += square[c] / count;
+    loops.sum_squares(block, x + at, mean, square);
   });
 
   const Vector<double> mean = over_bands(blocks, [&](int64_t band, int64_t c) {
@@ -117,11 +121,12 @@ void find_gradients(const kernel::BatchNormBackward& op, const T* g, const T* x,
   const Blocks blocks(in[1].shape);
   const int64_t channels = blocks.channels();
   const T* const mean = in[2].as<T>();
+  const Vector<T> zeros(static_cast<size_t>(channels));
   const Scratch<T> sums(blocks.bands() * channels);
   const Scratch<T> products(blocks.bands() * channels);
   blocks.for_each([&](ChannelBlock block, int64_t at, int64_t c, int64_t band) {
     loops.sum_products(block, g + at, x + at, mean + c, &products[band * channels + c]);
-    loops.sum(block, g + at, &sums[band * channels + c]);
+    loops.sum(block, g + at, &zeros[c], &sums[band * channels + c]);
   });
   const auto totals_of = [&](const Scratch<T>& parts) {
     return over_bands(blocks, [&](int64_t band, int64_t c) { return parts[band * channels + c]; });
@@ -142,7 +147,6 @@ void find_gradients(const kernel::BatchNormBackward& op, const T* g, const T* x,
   if (out.optional(0) == nullptr) return;
 
   const StagedOutput dx(out[0], working_layout(out[0]));
-  const Vector<T> zeros(unit.size());
   blocks.for_each([&](ChannelBlock block, int64_t at, int64_t c, int64_t /*band*/) {
     T* const to = dx.data<T>() + at;
     if (op.own_moments) {

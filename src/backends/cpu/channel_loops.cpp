@@ -45,9 +45,9 @@ HWY_INLINE void sum_channels(ChannelBlock block, const T* means, T* totals, cons
 }
 
 template <class T>
-HWY_FLATTEN void sum(ChannelBlock block, const T* x, T* totals) {
-  sum_channels<T>(block, totals, totals, [=](int64_t at, int64_t n, Lanes<T> /*unused*/) {
-    return Lanes<T>::load(x + at, n);
+HWY_FLATTEN void sum(ChannelBlock block, const T* x, const T* origins, T* totals) {
+  sum_channels(block, origins, totals, [=](int64_t at, int64_t n, Lanes<T> origin) {
+    return Lanes<T>::load(x + at, n) - origin;
   });
 }
 

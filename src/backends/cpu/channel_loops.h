@@ -17,7 +17,8 @@ struct ChannelBlock {
 /// other arguments to one value per channel.
 template <class T>
 struct ChannelLoops {
-  void (*sum)(ChannelBlock block, const T* x, T* totals);
+  /// The sums of `x - origin`.
+  void (*sum)(ChannelBlock block, const T* x, const T* origin, T* totals);
   /// The sums of `(x - mean)^2`.
   void (*sum_squares)(ChannelBlock block, const T* x, const T* mean, T* totals);
   /// The sums of `g * (x - mean)`.

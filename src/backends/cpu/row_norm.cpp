@@ -25,7 +25,9 @@ HWY_FLATTEN void normalise_row(kernel::RowNorm op, int64_t count, const T* x, co
   using V = Lanes<T>;
   const auto size = static_cast<T>(count);
   const auto load = [=](int64_t i, int64_t n) { return V::load(x + i, n); };
-  const T mean = op.centred ? sum_over<T>(count, load) / size : 0;
+  // Summed from the first element, so that a large mean adds no rounding error.
+  const auto from_first = [=, first = x[0]](int64_t i, int64_t n) { return load(i, n) - first; };
+  const T mean = op.centred ? x[0] + sum_over<T>(count, from_first) / size : 0;
   const T squares = sum_over<T>(count, [=](int64_t i, int64_t n) {
     const V deviation = load(i, n) - mean;
     return deviation * deviation;

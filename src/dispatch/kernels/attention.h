@@ -16,7 +16,7 @@ struct Attention {
   bool causal;  ///< Query `i` sees keys 0 to `i`. There is then no mask.
 };
 
-/// the gradient of y, q, k, v, y, totals, [mask] -> the gradients of q, k and v. The last dimension
+/// the gradient of y, q, k, v, totals, [mask] -> the gradients of q, k and v. The last dimension
 /// of each gradient has stride 1.
 struct AttentionBackward : Attention {};
 

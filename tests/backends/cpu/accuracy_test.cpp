@@ -190,5 +190,14 @@ TEST_P(Accuracy, IsWithinFourUlps) {
 INSTANTIATE_TEST_SUITE_P(Maths, Accuracy, testing::ValuesIn(functions),
                          testing::PrintToStringParamName());
 
+TEST(Maths, SinesPeakAtExactlyOne) {
+  for (const DType dtype : {float32, float64}) {
+    const Tensor near = linspace(-1e-3, 1e-3, 20'001, {.dtype = dtype});
+    EXPECT_EQ(amax(cos(near)).item<double>(), 1);
+    EXPECT_EQ(amax(sin(near + std::numbers::pi / 2)).item<double>(), 1);
+    EXPECT_EQ(cos(zeros({}, {.dtype = dtype})).item<double>(), 1);
+  }
+}
+
 }  // namespace
 }  // namespace weft::test

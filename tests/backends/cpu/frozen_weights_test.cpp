@@ -30,6 +30,20 @@ TEST(FrozenWeights, GiveTheSameProducts) {
   });
 }
 
+TEST(FrozenWeights, NeverKeepTheOtherFactor) {
+  manual_seed(0);
+  for (const int64_t outputs : {1, 2, 40}) {
+    const Tensor weight = randn({outputs, 16});
+    const Tensor frozen = weight.freeze();
+    const Tensor x = empty({16, 10}).transpose(0, 1);
+    for (int time = 0; time < 4; ++time) {
+      x.normal_();
+      EXPECT_IDENTICAL(linear(x, frozen), linear(x, weight));
+      EXPECT_IDENTICAL(linear(frozen, x), linear(weight, x));
+    }
+  }
+}
+
 TEST(FrozenWeights, GiveTheSameConvolutions) {
   manual_seed(0);
   const Tensor x = randn({2, 12, 9, 9});

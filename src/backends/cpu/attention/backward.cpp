@@ -1,6 +1,7 @@
-// Each strip's probabilities are computed again from the saved totals. A strip owns its rows of the
-// queries' gradient, and adds to the keys' and the values'. With few heads, the strips are shared
-// out between parts by the shape alone, and each part sums into its own copy.
+// Each strip's probabilities are computed again, from nothing: a saved total would have lost its
+// fraction beside a mask such as -1e9. A strip owns its rows of the queries' gradient, and adds to
+// the keys' and the values'. With few heads, the strips are shared out between parts by the shape
+// alone, and each part sums into its own copy.
 
 #include "backends/cpu/attention/problem.h"
 #include "backends/cpu/gemm/packed.h"
@@ -15,20 +16,14 @@ constexpr int64_t wanted_tasks = 64;
 constexpr int64_t least_part_strips = 4;
 constexpr int64_t most_parts = 8;
 
-struct Tensors {
-  const View& g;
-  const View& y;
-  const View& totals;
-  const View& dq;
-};
-
 /// One thread's space, and the keys and values of the group that it is working on.
 template <class T>
 class Differentiator {
  public:
-  Differentiator(const AttentionProblem& problem, const Tensors& tensors)
+  Differentiator(const AttentionProblem& problem, const View& g, const View& dq)
       : p_(problem),
-        t_(tensors),
+        g_(g),
+        dq_(dq),
         keys_across_(p_.key_size, p_.keys),
         values_across_(p_.value_size, p_.keys),
         keys_(p_.keys, p_.key_size),
@@ -54,10 +49,9 @@ class Differentiator {
  private:
   void run_strip(int64_t batch, int64_t head, int64_t first, T* dk, T* dv) {
     const Head<T> q(p_.q.view(), batch, head);
-    const Head<T> g(t_.g, batch, head);
-    const Head<T> y(t_.y, batch, head);
-    const Head<T> dq(t_.dq, batch, head);
-    const T* const totals = t_.totals.as<T>() + (batch * p_.heads + head) * p_.queries;
+    const Head<T> g(g_, batch, head);
+    const Head<T> dq(dq_, batch, head);
+    const auto scale = static_cast<T>(p_.op.scale);
     const int64_t rows = std::min(strip_queries, p_.queries - first);
     const int64_t keys = p_.keys_of(first + rows - 1);
     const int64_t step = p_.score_step();
@@ -70,8 +64,8 @@ class Differentiator {
       const int64_t at = (query - first) * step;
       const int64_t seen = p_.keys_of(query);
       const T* const mask = p_.mask_row({batch, head, query}, mask_.data());
-      loops_.differentiate(weights + at, slopes + at, mask, seen, static_cast<T>(p_.op.scale),
-                           totals[query], loops_.dot(g.row(query), y.row(query), p_.value_size));
+      const T sum = loops_.weigh(weights + at, mask, seen, scale).sum;
+      loops_.differentiate(weights + at, slopes + at, seen, sum, scale);
       std::fill_n(weights + at + seen, keys - seen, 0);
       std::fill_n(slopes + at + seen, keys - seen, 0);
     }
@@ -84,7 +78,8 @@ class Differentiator {
   }
 
   const AttentionProblem& p_;
-  const Tensors& t_;
+  const View& g_;
+  const View& dq_;
   ScoreRows<T> loops_ = ScoreRows<T>::active();
   PackedFactor<T> keys_across_;
   PackedFactor<T> values_across_;
@@ -134,11 +129,9 @@ class PartialGradient {
 }  // namespace
 
 void run(const kernel::AttentionBackward& op, Views in, Views out) {
-  const AttentionProblem p(op, in[1], in[2], in[3], in.optional(6));
+  const AttentionProblem p(op, in[1], in[2], in[3], in.optional(5));
   const StagedInput g(in[0], heads_layout(in[0]));
-  const StagedInput y(in[4], heads_layout(in[4]));
   const StagedOutput dq(out[0], heads_layout(out[0]));
-  const Tensors tensors{g.view(), y.view(), in[5], dq.view()};
 
   const int64_t groups = p.batch * p.groups;
   const int64_t strips = p.heads_per_group() * ceil_div(p.queries, strip_queries);
@@ -149,7 +142,7 @@ void run(const kernel::AttentionBackward& op, Views in, Views out) {
     const PartialGradient<T> dk(out[1], parts);
     const PartialGradient<T> dv(out[2], parts);
     parallel_for(groups * parts, grain, [&](int64_t begin, int64_t end) {
-      Differentiator<T> differentiator(p, tensors);
+      Differentiator<T> differentiator(p, g.view(), dq.view());
       for (int64_t task = begin; task < end; ++task) {
         const int64_t group = task / parts;
         const int64_t part = task % parts;

@@ -14,16 +14,11 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
 template <class T>
-HWY_INLINE auto scores_of(const T* products, const T* mask, T scale) {
-  return [=](int64_t i, int64_t n) {
+HWY_FLATTEN Weighing<T> weigh(T* products, const T* mask, int64_t count, T scale) {
+  const auto score = [=](int64_t i, int64_t n) {
     const Lanes<T> scaled = Lanes<T>::load(products + i, n) * scale;
     return mask != nullptr ? scaled + Lanes<T>::load(mask + i, n) : scaled;
   };
-}
-
-template <class T>
-HWY_FLATTEN Weighing<T> weigh(T* products, const T* mask, int64_t count, T scale) {
-  const auto score = scores_of(products, mask, scale);
   T largest = fold_vectors<T>(count, LargestNumber(), score);
   if (largest == -RealFormat<T>::infinity) largest = 0;
   return {largest, sum_over<T>(count, [=](int64_t i, int64_t n) {
@@ -34,14 +29,15 @@ HWY_FLATTEN Weighing<T> weigh(T* products, const T* mask, int64_t count, T scale
 }
 
 template <class T>
-HWY_FLATTEN void differentiate(T* products, T* gradients, const T* mask, int64_t count, T scale,
-                               T total, T expected) {
+HWY_FLATTEN void differentiate(T* weights, T* gradients, int64_t count, T sum, T scale) {
   using V = Lanes<T>;
-  const auto score = scores_of(products, mask, scale);
-  const V shift = total == -RealFormat<T>::infinity ? 0 : total;
+  const T factor = sum == 0 ? 0 : 1 / sum;
+  const T expected = factor * sum_over<T>(count, [=](int64_t i, int64_t n) {
+                       return V::load(weights + i, n) * V::load(gradients + i, n);
+                     });
   for_each_vector<T>(count, [=](int64_t i, int64_t n) {
-    const V probability = exp_of_negative(score(i, n) - shift);
-    probability.store(products + i, n);
+    const V probability = V::load(weights + i, n) * factor;
+    probability.store(weights + i, n);
     (probability * ((V::load(gradients + i, n) - expected) * scale)).store(gradients + i, n);
   });
 }
@@ -61,15 +57,8 @@ HWY_FLATTEN void multiply_row(T* row, int64_t count, T factor) {
 }
 
 template <class T>
-HWY_FLATTEN T dot(const T* a, const T* b, int64_t count) {
-  return sum_over<T>(count, [=](int64_t i, int64_t n) {
-    return Lanes<T>::load(a + i, n) * Lanes<T>::load(b + i, n);
-  });
-}
-
-template <class T>
 ScoreRows<T> score_rows() {
-  return {weigh<T>, differentiate<T>, exclude_zeros<T>, multiply_row<T>, dot<T>};
+  return {weigh<T>, differentiate<T>, exclude_zeros<T>, multiply_row<T>};
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE

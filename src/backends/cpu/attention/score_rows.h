@@ -17,14 +17,12 @@ template <class T>
 struct ScoreRows {
   /// Turns products into weights. If every key is masked, they and their sum are 0.
   Weighing<T> (*weigh)(T* products, const T* mask, int64_t count, T scale);
-  /// Turns products into probabilities, given their log-sum-exp `total`, and turns the gradients
-  /// of those into the products' own. `expected` is their mean under the probabilities.
-  void (*differentiate)(T* products, T* gradients, const T* mask, int64_t count, T scale, T total,
-                        T expected);
+  /// Turns weights that add up to `sum` into probabilities, and the gradients of those into the
+  /// products' own.
+  void (*differentiate)(T* weights, T* gradients, int64_t count, T sum, T scale);
   /// Turns ones and zeros into zeros and minus infinities.
   void (*exclude_zeros)(T* mask, int64_t count);
   void (*multiply)(T* row, int64_t count, T factor);
-  T (*dot)(const T* a, const T* b, int64_t count);
 
   [[nodiscard]] static ScoreRows active();
 };

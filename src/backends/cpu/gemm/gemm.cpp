@@ -37,7 +37,8 @@ class BlockedGemm {
         depth_step_(even_part(p_.depth, kernel_.pass_depth)) {
     if (p_.in_pairs) kernel_.multiply = kernel_.multiply_pairs;
     // Half of the block that would fit, since long rows of A and C pass through L2 beside it.
-    const int64_t widest = std::max(width_, kernel_.panel_block / 2 / depth_step_ / width_ * width_);
+    const int64_t widest =
+        std::max(width_, kernel_.panel_block / 2 / depth_step_ / width_ * width_);
     const int64_t worthwhile = cycles() / grain_for(1);
     const int64_t threads = std::clamp<int64_t>(worthwhile, 1, get_num_threads());
 
@@ -203,6 +204,8 @@ void gemm(const Gemm<T>& problem) {
     p.a = problem.b.transposed();
     p.b = problem.a.transposed();
     std::swap(p.rows, p.columns);
+    // What is now B is not the frozen factor.
+    p.packings = nullptr;
   }
   if (!p.in_pairs && p.rows <= few_rows && p.a.column_step == 1 && p.b.row_step == 1) {
     multiply_by_dots(p);

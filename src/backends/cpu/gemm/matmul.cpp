@@ -25,17 +25,25 @@ class Pairs {
  public:
   Pairs(const View& factor, bool depth_first)
       : source_(depth_first ? transposed(factor) : factor),
-        staged_(source_, contiguous_layout(source_.shape, bfloat16)),
+        copy_(lies_in_pairs(source_) ? 0 : source_.numel() / 2),
         pairs_(view_of(
-            staged_.view().data,
+            lies_in_pairs(source_) ? source_.as<float>() : copy_.data(),
             contiguous_layout(replaced(source_.shape, source_.rank() - 1, source_.shape.back() / 2),
                               float32))) {
-    if (pairs_.data == factor.data) pairs_.packings = factor.packings;
+    if (lies_in_pairs(source_)) {
+      pairs_.packings = factor.packings;
+    } else {
+      copy(source_, view_of(copy_.data(), contiguous_layout(source_.shape, bfloat16)));
+    }
   }
 
   [[nodiscard]] const View& view() const { return pairs_; }
 
  private:
+  static bool lies_in_pairs(const View& view) {
+    return view.is_contiguous() && reinterpret_cast<uintptr_t>(view.data) % sizeof(float) == 0;
+  }
+
   static View transposed(View view) {
     const int last = view.rank() - 1;
     std::swap(view.shape[last], view.shape[last - 1]);
@@ -44,18 +52,15 @@ class Pairs {
   }
 
   View source_;
-  StagedInput staged_;
+  Scratch<float> copy_;
   View pairs_;
 };
 
 /// Whether the processor can take this product in pairs, and it is large enough to gain by that.
 bool goes_in_pairs(const kernel::Matmul& op, Views in, const View& y) {
   const int64_t depth = in[0].shape[in[0].rank() - (op.transpose_a ? 2 : 1)];
-  const auto is_aligned = [](const View& view) {
-    return reinterpret_cast<uintptr_t>(view.data) % sizeof(float) == 0;
-  };
   return y.dtype == bfloat16 && depth >= 32 && depth % 2 == 0 && y.shape.back() >= 32 &&
-         is_aligned(in[0]) && is_aligned(in[1]) &&
+
          Microkernel<float>::active().multiply_pairs != nullptr;
 }
 

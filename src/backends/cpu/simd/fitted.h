@@ -7,7 +7,8 @@
 namespace weft::cpu {
 
 /// half_pi   Sums to pi / 2. The first three have exact multiples up to `most_quarter_turns`.
-/// sin       sin(x) = x + x^3 P(x^2), for x up to a little past pi / 2.
+/// sin       sin(x) = x + x^3 P(x^2), for x up to a little past pi / 4.
+/// cos       cos(x) = 1 + x^2 P(x^2), for the same.
 /// atan      atan(x) = x + x^3 P(x^2), for x up to 1.
 /// asin      asin(x) = x + x^3 P(x^2), for x up to 1/2.
 /// erf       erf(x) = x + x P(x^2), for x up to 1.
@@ -23,8 +24,8 @@ struct Fitted<float> {
   static constexpr int erf_limit = 4;
   static constexpr std::array half_pi = {0x1.922p+0F, -0x1.2aep-18F, -0x1.deap-31F,
                                          0x1.184698p-44F};
-  static constexpr std::array sin = {-0x1.55554cp-3F, 0x1.110ee6p-7F, -0x1.9f72bp-13F,
-                                     0x1.5ddad6p-19F};
+  static constexpr std::array sin = {-0x1.555544p-3F, 0x1.1106dap-7F, -0x1.992288p-13F};
+  static constexpr std::array cos = {-0x1p-1F, 0x1.55553cp-5F, -0x1.6c07c6p-10F, 0x1.99095ep-16F};
   static constexpr std::array atan = {-0x1.55553cp-2F, 0x1.9991aep-3F,  -0x1.241e96p-3F,
                                       0x1.c07a8p-4F,   -0x1.57db3cp-4F, 0x1.d99f9ap-5F,
                                       -0x1.fc8baap-6F, 0x1.634176p-7F,  -0x1.d1f9f4p-10F};
@@ -49,9 +50,16 @@ struct Fitted<double> {
   static constexpr int erf_limit = 6;
   static constexpr std::array half_pi = {0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69,
                                          0x1.b839a252049c1p-104};
-  static constexpr std::array sin = {
-      -0x1.5555555555555p-3,  0x1.11111111110c3p-7,  -0x1.a01a01a014a1dp-13, 0x1.71de3a528dd43p-19,
-      -0x1.ae6454cc97b08p-26, 0x1.6123cb1c86ba2p-33, -0x1.ae4303894497cp-41, 0x1.8824a3ad81069p-49};
+  static constexpr std::array sin = {-0x1.5555555555547p-3,  0x1.111111110f542p-7,
+                                     -0x1.a01a019baa968p-13, 0x1.71de351dc3b24p-19,
+                                     -0x1.ae5e1f1ec73bp-26,  0x1.5d7e2be58373cp-33};
+  static constexpr std::array cos = {-0x1p-1,
+                                     0x1.5555555555538p-5,
+                                     -0x1.6c16c16c1396fp-10,
+                                     0x1.a01a019afb4d4p-16,
+                                     -0x1.27e4f7082c8b4p-22,
+                                     0x1.1ee954d0c76d1p-29,
+                                     -0x1.8f68b92e1a057p-37};
   static constexpr std::array atan = {
       -0x1.5555555555522p-2, 0x1.9999999995131p-3,  -0x1.2492492370dffp-3,  0x1.c71c717cc13aep-4,
       -0x1.745d117bcec31p-4, 0x1.3b136468e4ea5p-4,  -0x1.110e3ffc8a299p-4,  0x1.e1bae147cf078p-5,

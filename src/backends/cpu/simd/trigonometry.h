@@ -15,30 +15,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-/// Negative where a count, with `rounder` added, is odd.
-template <class T>
-HWY_INLINE Lanes<T> odd_as_sign(Lanes<T> count) {
-  using Bits = hwy::MakeUnsigned<T>;
-  const Lanes<Bits> moved = hn::ShiftLeft<8 * sizeof(T) - 1>(count.template bits_as<Bits>().raw);
-  return moved.template bits_as<T>();
-}
-
-/// The sine of an angle that is not negative, `Quarters` quarter turns on. It counts half turns,
-/// so that one polynomial serves every angle.
-template <int Quarters, class T>
-HWY_INLINE Lanes<T> turned_sine(Lanes<T> angle) {
-  constexpr T rounder = RealFormat<T>::rounder;
-  const Lanes<T> halves = Quarters == 0
-                              ? fma(angle, std::numbers::inv_pi, rounder)
-                              : fma(angle, std::numbers::inv_pi, Quarters * 0.5) + rounder;
-  const Lanes<T> n = Quarters == 0 ? halves - rounder : halves - rounder - Quarters * 0.5;
-  Lanes<T> rest = angle;
-  for (const T part : Fitted<T>::half_pi) rest = fma(n, -2 * part, rest);
-  const Lanes<T> square = rest * rest;
-  return times_sign(fma(rest * square, polynomial(square, Fitted<T>::sin), rest),
-                    odd_as_sign(halves));
-}
-
 /// An angle that is not negative, as whole quarter turns and a rest of at most pi / 4 either way.
 template <class T>
 class ReducedAngle {
@@ -46,39 +22,50 @@ class ReducedAngle {
   /// Larger angles need more bits of pi than are kept here.
   static constexpr T limit = Fitted<T>::most_quarter_turns * T{1.5};
 
-  WEFT_LANES_FUNCTION explicit ReducedAngle(Lanes<T> angle)
+  WEFT_LANES_FUNCTION explicit ReducedAngle(Lanes<T> angle, bool carefully = false)
       : turns_(fma(angle, 2 * std::numbers::inv_pi, RealFormat<T>::rounder)) {
     constexpr auto& parts = Fitted<T>::half_pi;
     const Lanes<T> n = turns_ - RealFormat<T>::rounder;
     const Lanes<T> first = fma(n, -parts[0], angle);
     const Lanes<T> second = fma(n, -parts[1], first);
     const Lanes<T> third = fma(n, -parts[2], second);
-    // The products are exact, so what the last two differences lost can be recovered.
+    // The products are exact, so what the last two differences lost can be recovered. Only the
+    // tangent, which is a quotient of two series, needs that.
     const Lanes<T> lost = fma(n, -parts[1], first - second) + fma(n, -parts[2], second - third);
-    rest_ = third + fma(n, -parts[3], lost);
+    rest_ = carefully ? third + fma(n, -parts[3], lost) : fma(n, -parts[3], third);
+  }
+
+  /// The sine of the whole angle, `more` quarter turns on.
+  [[nodiscard]] WEFT_LANES_FUNCTION Lanes<T> sine(int more) const {
+    const Lanes<T> turns = more == 0 ? turns_ : turns_ + more;
+    return times_sign(where(signbit(bit<0>(turns)), cos_of_rest(), sin_of_rest()), bit<1>(turns));
   }
 
   [[nodiscard]] WEFT_LANES_FUNCTION Lanes<T> tangent() const {
-    const Mask<T> odd = signbit(odd_as_sign(turns_));
+    const Mask<T> odd = signbit(bit<0>(turns_));
     const Lanes<T> sine = sin_of_rest();
     const Lanes<T> cosine = cos_of_rest();
     return where(odd, -cosine, sine) / where(odd, sine, cosine);
   }
 
  private:
-  static constexpr bool single = RealFormat<T>::single;
+  /// One bit of a count of turns, moved to the sign's place.
+  template <int Place>
+  WEFT_LANES_FUNCTION static Lanes<T> bit(Lanes<T> turns) {
+    using Bits = hwy::MakeUnsigned<T>;
+    const Lanes<Bits> moved =
+        hn::ShiftLeft<8 * sizeof(T) - 1 - Place>(turns.template bits_as<Bits>().raw);
+    return moved.template bits_as<T>();
+  }
 
   [[nodiscard]] WEFT_LANES_FUNCTION Lanes<T> sin_of_rest() const {
-    static constexpr auto terms = series<T, (single ? 4 : 8)>(
-        [](int k) { return (k % 2 == 0 ? -1 : 1) * inverse_factorial(2 * k + 3); });
     const Lanes<T> square = rest_ * rest_;
-    return fma(rest_ * square, polynomial(square, terms), rest_);
+    return fma(rest_ * square, polynomial(square, Fitted<T>::sin), rest_);
   }
 
   [[nodiscard]] WEFT_LANES_FUNCTION Lanes<T> cos_of_rest() const {
-    static constexpr auto terms = series<T, (single ? 6 : 9)>(
-        [](int k) { return (k % 2 == 0 ? 1 : -1) * inverse_factorial(2 * k); });
-    return polynomial(rest_ * rest_, terms);
+    const Lanes<T> square = rest_ * rest_;
+    return fma(square, polynomial(square, Fitted<T>::cos), 1);
   }
 
   /// With `rounder` added, so that the count is in the low bits.
@@ -89,21 +76,21 @@ class ReducedAngle {
 template <class T>
 HWY_INLINE Lanes<T> sin(Lanes<T> x) {
   return except_in(
-      abs(x) > ReducedAngle<T>::limit, times_sign(turned_sine<0>(abs(x)), x),
+      abs(x) > ReducedAngle<T>::limit, times_sign(ReducedAngle(abs(x)).sine(0), x),
       [](T angle) { return std::sin(angle); }, x);
 }
 
 template <class T>
 HWY_INLINE Lanes<T> cos(Lanes<T> x) {
   return except_in(
-      abs(x) > ReducedAngle<T>::limit, turned_sine<1>(abs(x)),
+      abs(x) > ReducedAngle<T>::limit, ReducedAngle(abs(x)).sine(1),
       [](T angle) { return std::cos(angle); }, x);
 }
 
 template <class T>
 HWY_INLINE Lanes<T> tan(Lanes<T> x) {
   return except_in(
-      abs(x) > ReducedAngle<T>::limit, times_sign(ReducedAngle(abs(x)).tangent(), x),
+      abs(x) > ReducedAngle<T>::limit, times_sign(ReducedAngle(abs(x), true).tangent(), x),
       [](T angle) { return std::tan(angle); }, x);
 }
 

@@ -129,12 +129,11 @@ HWY_FLATTEN void from_pixels(const Pixels<const float, Side>& pixels, int64_t ch
   });
 }
 
-/// A sum that overflows only costs a second try by the direct method.
-HWY_INLINE bool is_finite(V total) { return isnan(total - total).first() < 0; }
+HWY_INLINE Mask<float> is_not_finite(V value) { return isnan(value * 0); }
 
 HWY_FLATTEN inline bool to_tile(Points from, int64_t channels, const float* bias,
                                 const Pixels<float, tile_side>& tile) {
-  V total = 0;
+  Mask<float> failed = V::none();
   for_each_vector<float>(channels, [&](int64_t c, int64_t n) {
     const V shift = bias != nullptr ? V::load(bias + c, n) : V(0);
     V sum = 0;
@@ -145,9 +144,9 @@ HWY_FLATTEN inline bool to_tile(Points from, int64_t channels, const float* bias
                                              if (i == 0 || i == 3 || i == 12 || i == 15)
                                                sum = sum + value;
                                            });
-    total = total + where(V::first(n), sum, 0);
+    failed = failed | (V::first(n) & is_not_finite(sum));
   });
-  return is_finite(total);
+  return failed.first() < 0;
 }
 
 /// Kernels are transposed through L1 this many at a time.
@@ -204,7 +203,7 @@ HWY_FLATTEN inline bool to_kernels(Points from, int64_t channels, bool accumulat
   constexpr int64_t together = 64;
   HWY_ALIGN float by_tap[taps * together];
   HWY_ALIGN float by_channel[together * taps];
-  V total = 0;
+  Mask<float> failed = V::none();
   for (int64_t first = 0; first < channels; first += together) {
     const int64_t count = std::min(together, channels - first);
     for (int64_t c = 0; c < count; c += V::count) {
@@ -216,11 +215,11 @@ HWY_FLATTEN inline bool to_kernels(Points from, int64_t channels, bool accumulat
     float* const to = kernels + first * taps;
     for_each_vector<float>(count * taps, [&](int64_t i, int64_t n) {
       const V value = V::load(by_channel + i, n);
-      total = total + value;
+      failed = failed | is_not_finite(value);
       (accumulates ? value + V::load(to + i, n) : value).store(to + i, n);
     });
   }
-  return is_finite(total);
+  return failed.first() < 0;
 }
 
 inline winograd::Transforms winograd_transforms() {
