@@ -116,8 +116,7 @@ TEST(Borrow, RefusesBadArgumentsAndLeavesTheMemoryAlone) {
 
 TEST(Borrow, TakesDeviceMemoryAndConstMemory) {
   Tensor owner = tensor({1.0, 2.0}, {.device = last_gpu()});
-  EXPECT_IDENTICAL(borrow(owner.data<float>(), 2, {.device = last_gpu()}) * 2,
-                   tensor({2.0, 4.0}));
+  EXPECT_IDENTICAL(borrow(owner.data<float>(), 2, {.device = last_gpu()}) * 2, tensor({2.0, 4.0}));
 
   std::array<float, 2> values{1, 2};
   const Tensor constant = borrow(std::as_const(values).data(), 2);

@@ -93,9 +93,11 @@ class SampleChecks {
     if (sample_.is_small()) check_plug_in({.create_graph = true}, plain_, "create_graph on CUDA");
 
     for (size_t i = 1; i < arrangement_names.size(); ++i) {
-      const Setup setup{.arrangement = static_cast<Arrangement>(i)};
-      if (!sample_.is_small() && setup.arrangement != Arrangement::reversed) continue;
-      check_plug_in(setup, is_expanded(setup.arrangement) ? run(row_, inputs_, setup) : plain_,
+      const auto arrangement = static_cast<Arrangement>(i);
+      if (!sample_.is_small() && arrangement != Arrangement::reversed) continue;
+      const Setup repacked{.device = last_gpu(), .arrangement = arrangement, .repacked = true};
+      check_plug_in({.arrangement = arrangement},
+                    is_expanded(arrangement) ? run(row_, inputs_, repacked) : plain_,
                     std::string(arrangement_names[i]) + " on CUDA");
     }
   }
@@ -210,7 +212,10 @@ class SampleChecks {
       widest = std::max(widest, own(i));
     }
     // Half types accumulate in float32, so long sums earn them nothing.
-    return widest > tolerance_of(float32).relative ? widest : widest * row_.tolerance_factor;
+    if (widest > tolerance_of(float32).relative) return widest;
+    // A GPU sums in other orders than the CPU, and a model's layers compound the difference.
+    const bool compounds = row_.has(Row::whole_model) && !uses_stand_in();
+    return widest * row_.tolerance_factor * (compounds ? 8 : 1);
   }
 
   [[nodiscard]] std::string name_of(size_t position) const {
