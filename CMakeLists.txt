@@ -4,6 +4,7 @@ project(weft VERSION 0.1.0 DESCRIPTION "Tensors, autograd and neural networks" L
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_PROGRAMS "Build the examples and weft-bench" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_VISION "Build weft::vision, which needs libpng and libjpeg" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_DIST "Build weft::dist, if there is an MPI" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_CUDA "Build the CUDA plug-in, if there is a toolkit" ON)
 option(WEFT_BUILD_PYTHON "Build the Python module" OFF)
 option(WEFT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

@@ -19,3 +19,9 @@ find_package(hwy REQUIRED)
 add_executable(weft-limits EXCLUDE_FROM_ALL limits/main.cpp)
 target_include_directories(weft-limits PRIVATE .)
 target_link_libraries(weft-limits PRIVATE hwy::hwy)
+
+if(TARGET weft_dist)
+  add_executable(weft-bench-dist EXCLUDE_FROM_ALL
+    dist/main.cpp layer_by_layer.cpp models.cpp reference.cpp)
+  target_link_libraries(weft-bench-dist PRIVATE weft_networks weft::dist)
+endif()

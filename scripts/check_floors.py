@@ -16,7 +16,7 @@ FLOORS = [
     {"ops"},
     {"autograd"},
     {"nn", "optim", "data", "io", "dist", "monitor"},
-    {"weft.h"},
+    {"weft.h", "dist.h"},
     {"vision"},
     {"vision.h"},
 ]

@@ -5,7 +5,8 @@
 {
   build_packages=(g++ cmake ninja-build libhwy-dev libtbb-dev libfmt-dev nlohmann-json3-dev
     zlib1g-dev libzip-dev libpng-dev libjpeg62-turbo-dev libcli11-dev libpcre2-dev)
-  test_packages=(libgtest-dev libgmock-dev libopenblas-dev)
+  mpi_packages=(libopenmpi-dev openmpi-bin)
+  test_packages=(libgtest-dev libgmock-dev "${mpi_packages[@]}" libopenblas-dev)
   data_packages=(dataset-fashion-mnist)
   bench_packages=(python3 time)
   emulator_packages=(bochs bochs-term bochsbios vgabios isolinux syslinux-common xorriso cpio)

@@ -9,6 +9,7 @@ find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/vision/[^/]+$")
+list(FILTER sources EXCLUDE REGEX "/src/dist/[^/]+$")
 list(FILTER sources EXCLUDE REGEX /src/backends/cuda/)
 
 # The objects are a target of their own so that tests can reach what the library hides.
@@ -55,6 +56,10 @@ target_link_libraries(weft PRIVATE ${LIBZIP_LIBRARY})
 
 if(WEFT_BUILD_VISION)
   add_subdirectory(vision)
+endif()
+
+if(WEFT_BUILD_DIST)
+  add_subdirectory(dist)
 endif()
 
 if(WEFT_BUILD_CUDA AND weft_has_cuda_toolkit AND NOT WEFT_SANITIZE)

@@ -29,7 +29,7 @@ target_compile_options(weft_test_loops PRIVATE -O2)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   *_test.cpp *_rows.cpp harness/*.cpp support/*.cpp)
-list(FILTER sources EXCLUDE REGEX "^(cuda_libraries|models|package)/")
+list(FILTER sources EXCLUDE REGEX "^(cuda_libraries|dist|models|package)/")
 if(NOT WEFT_BUILD_VISION)
   list(FILTER sources EXCLUDE REGEX "^vision/")
 endif()
@@ -83,6 +83,8 @@ foreach(order forward reverse)
   set_tests_properties(${name} PROPERTIES LABELS cuda-emulated SKIP_RETURN_CODE 77 ENVIRONMENT
     "WEFT_PLUGIN_DIR=${CMAKE_CURRENT_BINARY_DIR}/emulator;WEFT_EMULATOR_ORDER=${order}")
 endforeach()
+
+add_subdirectory(dist)
 
 # One run of the suite for each instruction set.
 file(GENERATE OUTPUT instruction_sets.cmake INPUT instruction_sets.cmake.in)

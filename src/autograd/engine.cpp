@@ -4,11 +4,13 @@
 #include "autograd/engine.h"
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <map>
 
 #include "autograd/hooks.h"
 #include "autograd/leaf.h"
+#include "autograd/watcher.h"
 #include "core/fail.h"
 #include "core/thread_state.h"
 #include "dispatch/anomaly.h"
@@ -67,6 +69,7 @@ class Frontier {
   };
 
   [[nodiscard]] bool empty() const { return entries_.empty(); }
+  [[nodiscard]] uint64_t newest() const { return entries_.begin()->first; }
 
   void send(const Edge& edge, Tensor gradient) {
     Node* const node = node_of(edge);
@@ -78,10 +81,12 @@ class Frontier {
   }
 
   /// The newest node, to which nothing more can come, with its gradients as its hooks leave them.
-  Entry pop() {
-    Entry entry = std::move(entries_.extract(entries_.begin()).mapped());
-    if (!entry.node->hooks.empty()) run_hooks(*entry.node, entry.gradients);
-    return entry;
+  Entry pop() { return remove(entries_.begin()); }
+
+  /// The same for a leaf to which nothing more can come. It has no node if nothing came at all.
+  Entry pop_leaf(LeafId leaf) {
+    const auto found = entries_.find(leaf);
+    return found == entries_.end() ? Entry() : remove(found);
   }
 
   /// Runs a node, and sends on the gradients of the inputs that are `wanted`.
@@ -99,6 +104,12 @@ class Frontier {
   }
 
  private:
+  Entry remove(BySequence<Entry>::iterator place) {
+    Entry entry = std::move(entries_.extract(place).mapped());
+    if (!entry.node->hooks.empty()) run_hooks(*entry.node, entry.gradients);
+    return entry;
+  }
+
   void run_wanted(Entry& entry, bool retain_graph) {
     Node& node = *entry.node;
     results_.assign(node.inputs.size(), Tensor());
@@ -163,7 +174,66 @@ class Paths {
   BySequence<Place> nodes_;
 };
 
+constexpr auto every_input = [](const Edge& /*edge*/) { return true; };
+
+constinit std::atomic<PassWatcher> pass_watcher = nullptr;
+
+struct LastUse {
+  uint64_t sequence;  ///< Of the oldest node that has the leaf as an input.
+  LeafId leaf;
+};
+
+/// The leaves that `root` depends on, in the order in which their gradients become whole.
+Vector<LastUse> last_uses(const Edge& root) {
+  BySequence<std::pair<const Node*, uint64_t>> nodes;
+  nodes[node_of(root)->sequence] = {node_of(root), UINT64_MAX};
+  Vector<LastUse> uses;
+  // Inputs are older than their node, so they land ahead of this loop.
+  for (const auto& [sequence, place] : nodes) {
+    const auto [node, last_use] = place;
+    if (node->is_leaf()) uses.push_back({last_use, sequence});
+    for (const Edge& input : node->inputs) {
+      if (input.target) nodes[node_of(input)->sequence] = {node_of(input), sequence};
+    }
+  }
+  std::ranges::sort(uses, std::greater(), &LastUse::sequence);
+  return uses;
+}
+
+/// Runs the whole pass, if `watcher` wants to follow it. Leaves are the oldest nodes, and would
+/// come last, so each is taken out early. Those that the watcher declines are added to `leaves`.
+void run_watched(PassWatcher watcher, const Edge& root, bool retain_graph, Frontier& frontier,
+                 Vector<Frontier::Entry>& leaves) {
+  const Vector<LastUse> uses = last_uses(root);
+  Vector<LeafId> reachable;
+  for (const LastUse& use : uses) reachable.push_back(use.leaf);
+  const std::unique_ptr<WatchedPass> pass = watcher(reachable);
+  if (!pass) return;
+
+  for (const LastUse& use : uses) {
+    while (!frontier.empty() && frontier.newest() >= use.sequence) {
+      pass->advance();
+      Frontier::Entry entry = frontier.pop();
+      frontier.run(entry, retain_graph, every_input);
+    }
+    Frontier::Entry entry = frontier.pop_leaf(use.leaf);
+    if (entry.node == nullptr) {
+      pass->take(use.leaf, {});
+    } else if (!pass->take(use.leaf, entry.gradients[0])) {
+      leaves.push_back(std::move(entry));
+    }
+  }
+  pass->finish();
+}
+
 }  // namespace
+
+std::optional<LeafId> leaf_id(const Tensor& tensor) {
+  const Leaf* const leaf = tensor.requires_grad() ? leaf_of(impl(tensor)) : nullptr;
+  return leaf == nullptr ? std::nullopt : std::optional(leaf->sequence);
+}
+
+void watch_backward(PassWatcher watcher) { pass_watcher = watcher; }
 
 Root root_of(std::string_view op, const Tensor& output, const Tensor& gradient) {
   const View& view = impl(output, op);
@@ -193,12 +263,15 @@ void backward_into_leaves(Root root, bool retain_graph) {
   frontier.send(root.edge, std::move(root.gradient));
   // No `grad` changes until the whole pass has succeeded.
   Vector<Frontier::Entry> leaves;
+  if (const PassWatcher watcher = pass_watcher) [[unlikely]] {
+    run_watched(watcher, root.edge, retain_graph, frontier, leaves);
+  }
   while (!frontier.empty()) {
     Frontier::Entry entry = frontier.pop();
     if (entry.node->is_leaf()) {
       leaves.push_back(std::move(entry));
     } else {
-      frontier.run(entry, retain_graph, [](const Edge& /*edge*/) { return true; });
+      frontier.run(entry, retain_graph, every_input);
     }
   }
   for (auto& [leaf, gradients] : leaves) {

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "core/random_tape.h"
+#include "core/replica.h"
 #include "core/thread_state.h"
 
 namespace weft {
@@ -32,11 +33,28 @@ Generator& default_generator() {
 
 void manual_seed(uint64_t seed) { seek(default_generator(), {seed, 0}); }
 
+namespace {
+
+RandomStream draw_from(Generator& source, int rank) {
+  return stream_through(thread_state.random_tape, [&] {
+    RandomStream stream{Access::seed(source), Access::draws(source)++};
+    // The rank stays out of the generator's state, so one checkpoint serves any number of ranks.
+    // It counts down from the top, away from the children that users fold in.
+    if (rank != 0) stream.seed = Generator(stream.seed).fold_in(UINT64_MAX - rank).initial_seed();
+    return stream;
+  });
+}
+
+}  // namespace
+
 RandomStream next_stream(Generator* generator) {
   Generator& source = generator != nullptr ? *generator : default_generator();
-  return stream_through(thread_state.random_tape, [&] {
-    return RandomStream{Access::seed(source), Access::draws(source)++};
-  });
+  return draw_from(source, &source == &default_generator() ? replica() : 0);
+}
+
+uint64_t draw_shared_seed() {
+  const RandomBlock bits = philox(draw_from(default_generator(), 0), 0);
+  return uint64_t{bits.a} << 32 | bits.b;
 }
 
 RandomStream position_of(const Generator& generator) {

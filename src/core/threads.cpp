@@ -21,6 +21,7 @@ constexpr int most_threads = 1024;
 
 /// 0 until it is set or first needed.
 constinit std::atomic<int> thread_count = 0;
+constinit std::atomic<bool> count_was_set = false;
 
 int checked_count(std::string_view source, int count) {
   if (count < 1 || count > most_threads) {
@@ -55,11 +56,15 @@ int allowed_cores() {
   return cores;
 }
 
-int default_count() {
+std::string_view count_in_environment() {
   const char* const setting = std::getenv("WEFT_NUM_THREADS");  // NOLINT(concurrency-mt-unsafe)
-  if (setting == nullptr || *setting == '\0') return allowed_cores();
+  return setting == nullptr ? "" : setting;
+}
 
-  const std::string_view digits = setting;
+int default_count() {
+  const std::string_view digits = count_in_environment();
+  if (digits.empty()) return allowed_cores();
+
   int count = 0;
   if (std::from_chars(digits.begin(), digits.end(), count).ptr != digits.end()) {
     fail<Error>("WEFT_NUM_THREADS: \"{}\" is not a whole number", digits);
@@ -79,7 +84,17 @@ std::optional<int> cgroup_cores(const std::string& root, std::string path) {
   }
 }
 
-void set_num_threads(int count) { thread_count = checked_count("set_num_threads", count); }
+bool share_cores(double fraction) {
+  if (count_was_set || !count_in_environment().empty()) return false;
+  constexpr double rounding_error = 1e-6;
+  thread_count = std::max(1, static_cast<int>((allowed_cores() * fraction) + rounding_error));
+  return true;
+}
+
+void set_num_threads(int count) {
+  thread_count = checked_count("set_num_threads", count);
+  count_was_set = true;
+}
 
 int get_num_threads() {
   if (thread_state.thread_limit == 1) return 1;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/random.h"
+#include "core/replica.h"
 #include "data/epoch.h"
 #include "data/prefetcher.h"
 #include "weft/core/cuda.h"
@@ -11,11 +11,6 @@
 
 namespace weft::data {
 namespace {
-
-uint64_t draw_seed() {
-  const RandomBlock bits = philox(next_stream(nullptr), 0);
-  return (uint64_t{bits.a} << 32) | bits.b;
-}
 
 int64_t saved_number(const NamedTensors& state, const std::string& key) {
   if (!state.contains(key)) {
@@ -148,7 +143,7 @@ Loader::Loader(int64_t batch_size, const LoaderOptions& options, detail::SharedD
   batch_size = std::min(batch_size, INT64_MAX / options.world_size);
   state_ = std::make_shared<State>(
       State{.recipe = {.dataset = std::move(dataset), .batch_size = batch_size, .options = options},
-            .position = {.seed = options.seed ? *options.seed : draw_seed()}});
+            .position = {.seed = options.seed ? *options.seed : draw_shared_seed()}});
 }
 
 int64_t Loader::size() const { return state_->recipe.steps_in(state_->count_examples()); }

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "core/fail.h"
+#include "core/replica.h"
 #include "io/quote.h"
 #include "nn/state_dict.h"
 
@@ -179,6 +180,7 @@ void TrainingState::add(Part part) {
 
 void save_checkpoint(const TrainingState& state, const std::string& path,
                      const SaveOptions& options) {
+  if (replica() != 0) return;
   SaveOptions versioned = options;
   versioned.metadata[version_key] = std::to_string(format_version);
   save(Access::gather(state), path, versioned);

@@ -11,6 +11,7 @@
 #include <string_view>
 
 #include "core/fail.h"
+#include "core/replica.h"
 
 namespace weft {
 namespace {
@@ -27,6 +28,8 @@ int terminal_behind(const std::ostream& stream) {
   if (!is_error && &stream != &std::cout) return -1;
   const char* const kind = std::getenv("TERM");
   if (kind != nullptr && std::string_view(kind) == "dumb") return -1;
+  // mpirun gives each rank a terminal, even when its own output goes to a file.
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr) return -1;
   const int descriptor = is_error ? STDERR_FILENO : STDOUT_FILENO;
   return isatty(descriptor) == 1 ? descriptor : -1;
 }
@@ -173,9 +176,11 @@ ProgressBar::~ProgressBar() = default;
 
 void ProgressBar::update(int64_t count, const std::vector<Figure>& figures) {
   if (count < 0) fail<Error>("ProgressBar: the count is {}; it must be 0 or more", count);
-  display_->update(count, figures);
+  if (replica() == 0) display_->update(count, figures);
 }
 
-void ProgressBar::print(const std::string& line) { display_->print(line); }
+void ProgressBar::print(const std::string& line) {
+  if (replica() == 0) display_->print(line);
+}
 
 }  // namespace weft

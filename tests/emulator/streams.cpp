@@ -63,6 +63,8 @@ std::unique_lock<std::recursive_mutex> lock_runtime() {
   return std::unique_lock(mutex);
 }
 
+int device_of(cudaStream_t stream) { return resolve(stream).device; }
+
 cudaError_t queue(cudaStream_t stream, std::function<void()> work) {
   const auto lock = lock_runtime();
   CUstream_st& own = resolve(stream);

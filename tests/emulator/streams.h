@@ -15,6 +15,7 @@ inline constexpr int device_count = 2;
 [[nodiscard]] std::unique_lock<std::recursive_mutex> lock_runtime();
 
 [[nodiscard]] int current_device();
+[[nodiscard]] int device_of(cudaStream_t stream);
 
 /// Fails unless `stream` belongs to the current device.
 [[nodiscard]] cudaError_t queue(cudaStream_t stream, std::function<void()> work);

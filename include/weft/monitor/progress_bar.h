@@ -24,7 +24,7 @@ struct ProgressBarOptions {
 };
 
 /// Shows a run's figures, speed and time left: as a bar that moves on a terminal, and as plain
-/// lines anywhere else.
+/// lines anywhere else. While a `dist::DistributedDataParallel` exists, only rank 0 shows anything.
 ///
 ///     ProgressBar progress(loader.size(), {.epochs = 10});
 ///     progress.update(1, {{"loss", loss.item<double>()}});

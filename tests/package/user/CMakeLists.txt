@@ -17,3 +17,10 @@ if(TARGET weft::vision)
   target_link_libraries(vision PRIVATE weft::vision)
   add_custom_command(TARGET vision POST_BUILD COMMAND vision)
 endif()
+
+if(TARGET weft::dist)
+  add_executable(dist dist.cpp)
+  target_link_libraries(dist PRIVATE weft::dist)
+  add_custom_command(TARGET dist POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E env OMPI_MCA_pml=ob1 OMPI_MCA_btl=self $<TARGET_FILE:dist> VERBATIM)
+endif()
