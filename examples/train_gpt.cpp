@@ -28,9 +28,9 @@ struct Flags {
   int64_t save_every = 100;
   int64_t pause_at = 0;
   int64_t batch_size = 16;
-  double lr = 3e-3;
+  double lr = 1e-3;
   int64_t seed = 0;
-  DecoderSizes sizes{.vocabulary = 256, .context = 128, .layers = 4, .width = 128, .heads = 4};
+  DecoderSizes sizes{.vocabulary = 256, .context = 64, .layers = 4, .width = 128, .heads = 4};
 };
 
 Gpt2 make_model(DecoderSizes sizes, Device device) {

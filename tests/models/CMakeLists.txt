@@ -6,7 +6,8 @@ endif()
 add_executable(weft-model-tests ${sources})
 target_link_libraries(weft-model-tests PRIVATE weft_examples weft_test_loops GTest::gtest_main)
 target_precompile_headers(weft-model-tests PRIVATE program.h)
-add_dependencies(weft-model-tests weft-fashion-resnet weft-generate weft-pinn weft-train-gpt)
+add_dependencies(weft-model-tests
+  weft_stand_in weft-fashion-resnet weft-generate weft-pinn weft-train-gpt)
 add_test(NAME examples COMMAND weft-model-tests --gtest_brief=1)
 
 if(WEFT_BUILD_VISION)

@@ -48,6 +48,7 @@ struct Classify : Program {
 TEST_F(Classify, PrintsTheTopFiveByIndexOrByName) {
   EXPECT_EQ(output_of(". image.png"),
             "image.png\n   50.00%  1\n   25.00%  3\n   12.00%  4\n    8.00%  5\n    4.00%  0\n");
+  expect_same_on_another_device(". image.png");
 
   folder.write("config.json", edited(config, "{", R"({"label_descriptions": {"b": "bobbin"},
       "label_names": ["a", "b", "c", "d", "e", "f"],)"));

@@ -72,6 +72,7 @@ TEST_F(Generate, PrintsWhatTransformersGenerates) {
     const auto continuation = Json::read(tiny(name) + "/expected.json")["continuation"];
     EXPECT_EQ(output_of(greedy), "Hello, wörld" + continuation.as<std::string>() + "\n");
     EXPECT_CONTAINS(err, "wrote 12 at ");
+    expect_same_on_another_device("model --prompt Hello --max-tokens 9 --top-p 0.9");
     EXPECT_CONTAINS(output_of(greedy + " --dtype bfloat16"), "Hello, wörld");
   }
 }

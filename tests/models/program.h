@@ -25,15 +25,19 @@ namespace weft::test {
   return text.replace(text.find(before), before.size(), after);
 }
 
+/// The stand-in plug-in has the CPU's kernels, and memory that the host cannot touch.
+constexpr const char* with_stand_in = "WEFT_PLUGIN_DIR='" WEFT_STAND_IN_DIR "'";
+
 /// Runs an example, which is built beside this program, in a folder of its own.
 class Program : public testing::Test {
  protected:
   explicit Program(std::string name) : name_(std::move(name)) {}
 
   /// Returns the exit status, and leaves what was printed in `out` and `err`.
-  int run(const std::string& arguments) {
+  int run(const std::string& arguments, const std::string& environment = "") {
     const std::string path = std::filesystem::canonical("/proc/self/exe").replace_filename(name_);
-    const std::string command = "cd '" + folder.path() + "' && '" + path + "' " + arguments;
+    const std::string command =
+        "cd '" + folder.path() + "' && " + environment + " '" + path + "' " + arguments;
     const int status = std::system((command + " >out 2>err").c_str());
     out = read_file(folder / "out");
     err = read_file(folder / "err");
@@ -43,6 +47,12 @@ class Program : public testing::Test {
   std::string output_of(const std::string& arguments) {
     EXPECT_EQ(run(arguments), 0) << arguments << '\n' << err;
     return out;
+  }
+
+  void expect_same_on_another_device(const std::string& arguments) {
+    const std::string expected = last_line(output_of(arguments + " --device cpu"));
+    EXPECT_EQ(run(arguments + " --device cuda:1", with_stand_in), 0) << err;
+    EXPECT_EQ(last_line(out), expected);
   }
 
   void expect_refused(const std::string& arguments, const std::string& cause) {
@@ -61,6 +71,10 @@ class Program : public testing::Test {
   std::string out, err;
 
  private:
+  static std::string last_line(const std::string& text) {
+    return text.substr(text.rfind('\n', text.size() - 2) + 1);
+  }
+
   std::string name_;
 };
 

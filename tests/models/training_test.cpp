@@ -40,11 +40,19 @@ TEST_F(TrainGpt, ResumesToTheSameBytes) {
   EXPECT_CONTAINS(output_of(small + "--steps 14 --resume"), "after step 14: ");
 }
 
+TEST_F(TrainGpt, ResumesOnAnotherDevice) {
+  output_of(small + "--steps 4 --pause-at 2 --device cpu");
+  EXPECT_EQ(run(small + "--steps 4 --resume --device cuda:1", with_stand_in), 0) << err;
+  const double loss = figure_after("after step 4: ");
+  output_of(small + "--steps 4 --output whole --device cpu");
+  EXPECT_NEAR(loss, figure_after("after step 4: "), 1e-3);
+}
+
 TEST_F(TrainGpt, KeepsAnEarlierRunFromHarm) {
   output_of(small + "--steps 1");
   const std::string saved = read_file(folder / "gpt-run/checkpoint.safetensors");
   expect_refused(small, "give --resume");
-  expect_refused(small + "--resume --lr 0.5", "--lr 0.003, not 0.5");
+  expect_refused(small + "--resume --lr 0.5", "--lr 0.001, not 0.5");
   folder.write("text", std::string(1000, 'x'));
   expect_refused(small + "--resume", "a text with checksum");
   EXPECT_TRUE(read_file(folder / "gpt-run/checkpoint.safetensors") == saved);
@@ -53,7 +61,7 @@ TEST_F(TrainGpt, KeepsAnEarlierRunFromHarm) {
 TEST_F(TrainGpt, RefusesBadInput) {
   expect_refused("absent", "cannot open absent");
   expect_refused(".", "is a folder");
-  expect_refused("text", "760 bytes, but this --context needs 1290");
+  expect_refused("text --context 128", "760 bytes, but this --context needs 1290");
   expect_refused("text --context 8 --heads 3", "multiple of --heads");
   expect_refused(small + "--output text/run", "text/run");
 }
@@ -82,6 +90,7 @@ struct FashionResNet : Program {
 TEST_F(FashionResNet, Learns) {
   write_images(28, 4);
   EXPECT_CONTAINS(output_of("--data . --epochs 20 --batch-size 6"), "accuracy: 100.00% of 12");
+  expect_same_on_another_device("--data . --epochs 1");
 }
 
 TEST_F(FashionResNet, RefusesOtherData) {
@@ -97,7 +106,7 @@ struct Pinn : Program {
 };
 
 TEST_F(Pinn, ComesCloseToTheExactSolutionOnlyByTraining) {
-  output_of("--steps 1");
+  expect_same_on_another_device("--steps 1");
   EXPECT_GT(figure_after("exact solution: "), 0.5);
   output_of("--steps 1500");
   EXPECT_LT(figure_after("exact solution: "), 0.03);
