@@ -166,12 +166,15 @@ class AveragingPass final : public WatchedPass {
     try {
       // A collective in a hook may have met another rank's outcome already.
       if (agreement_.failures() > failures_before_) fail<Error>("backward: the ranks differed");
-      agreement_.require(op, outcome);
+      agreement_.propose(op, outcome);
+      // Before waiting, since NCCL can hold a rank in a first call until the others make it too.
+      send_the_rest();
+      agreement_.settle();
     } catch (const Error&) {
-      if (is_agreed()) send_the_rest();
+      if (is_agreed() && !group_.is_broken()) drain();
       throw;
     }
-    send_the_rest();
+    drain();
   }
 
   void send_the_rest() {
@@ -180,6 +183,12 @@ class AveragingPass final : public WatchedPass {
         if (!slot.filled) fill(slot, {});
       }
       while (sent_ < buckets_.size()) send_next();
+    });
+  }
+
+  void drain() {
+    send_the_rest();
+    group_.exchange([&] {
       for (Transport* transport : transports_) transport->finish();
     });
   }

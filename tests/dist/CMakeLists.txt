@@ -55,5 +55,7 @@ target_include_directories(weft_nccl_stand_in SYSTEM PRIVATE
   ${WEFT_NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
 add_custom_command(TARGET weft_nccl_stand_in POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
   $<TARGET_FILE:weft_cuda_emulated> ${libraries}/libcuda.so.1)
-add_dist_test(nccl_stand_in ${MPIEXEC_EXECUTABLE} -n 2 -x LD_LIBRARY_PATH=${libraries}
-  -x WEFT_PLUGIN_DIR=$<TARGET_FILE_DIR:weft_cuda_emulated> ${on_each_rank} --cuda)
+set(on_emulator ${MPIEXEC_EXECUTABLE} -n 2 -x LD_LIBRARY_PATH=${libraries}
+  -x WEFT_PLUGIN_DIR=$<TARGET_FILE_DIR:weft_cuda_emulated>)
+add_dist_test(nccl_stand_in.late ${on_emulator} ${on_each_rank} --cuda)
+add_dist_test(nccl_stand_in.at_once ${on_emulator} -x WEFT_NCCL_AT_ONCE=1 ${on_each_rank} --cuda)

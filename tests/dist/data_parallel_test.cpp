@@ -212,20 +212,28 @@ TEST(DataParallel, NoticesWeightsThatOnlyOneRankHasLoaded) {
   EXPECT_FALSE(net.all[0].grad().defined());
 }
 
-TEST(DataParallel, ChangesNoGradientOnAnyRankIfOneThrows) {
+/// Rank 1 throws halfway through a pass, where the other ranks call `meanwhile`.
+void expect_recovery_from_a_throw(void (*meanwhile)()) {
   Weights net(2);
   const DistributedDataParallel parallel(net, {.bucket_cap_mb = 0});
-  for (const bool has_collective : {false, true}) {
-    const Tensor inner = net.all[0] * own_factor();
-    inner.register_hook([&](const Tensor& /*gradient*/) {
-      if (get_rank() == 1) throw Error("it has thrown in backward");
-      if (has_collective) barrier();
-    });
-    EXPECT_FAILS(sum(inner * net.all[1]).backward(), Error, "has thrown in backward");
-    EXPECT_FALSE(net.all[0].grad().defined() || net.all[1].grad().defined());
-  }
+  const Tensor inner = net.all[0] * own_factor();
+  inner.register_hook([&](const Tensor& /*gradient*/) {
+    if (get_rank() == 1) throw Error("it has thrown in backward");
+    meanwhile();
+  });
+  EXPECT_FAILS(sum(inner * net.all[1]).backward(), Error, "has thrown in backward");
+  EXPECT_FALSE(net.all[0].grad().defined() || net.all[1].grad().defined());
+
   sum(net.all[1] * own_factor()).backward();
   EXPECT_CLOSE(net.all[1].grad(), full({2}, mean_factor()));
+}
+
+TEST(DataParallel, ChangesNoGradientOnAnyRankIfOneThrows) {
+  expect_recovery_from_a_throw([] {});
+}
+
+TEST(DataParallelOnCpu, ChangesNoGradientIfOneThrowsWhileOthersAreInACollective) {
+  expect_recovery_from_a_throw(barrier);
 }
 
 TEST(DataParallel, ThrowsWhenARankSkipsAPassOrNestsOne) {

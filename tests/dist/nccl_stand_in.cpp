@@ -9,7 +9,7 @@
 #include <nccl.h>
 #pragma GCC visibility pop
 
-#include <cstring>
+#include <cstdlib>
 #include <functional>
 #include <memory>
 #include <span>
@@ -26,14 +26,21 @@ namespace {
 
 constexpr std::string_view the_id = "made by ncclGetUniqueId";
 
-/// Fails unless the stream's device is current.
+template <class Function>
+Function* from_driver(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(dlopen("libcuda.so.1", RTLD_NOW), name));
+}
+
+/// Fails unless the stream's device is current. Work that runs as late as it may shows a reader
+/// that does not wait for NCCL. Work that runs at once shows NCCL not waiting for a writer.
 ncclResult_t queue(cudaStream_t stream, std::function<void()> work) {
   using Work = std::function<void()>;
-  static const auto launch = reinterpret_cast<decltype(&cuLaunchHostFunc)>(
-      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuLaunchHostFunc"));
+  static const auto launch = from_driver<decltype(cuLaunchHostFunc)>("cuLaunchHostFunc");
+  static const auto finish = from_driver<decltype(cuStreamSynchronize)>("cuStreamSynchronize");
   const auto run = [](void* held) { (*std::unique_ptr<Work>(static_cast<Work*>(held)))(); };
-  return launch(stream, run, new Work(std::move(work))) == CUDA_SUCCESS ? ncclSuccess
-                                                                        : ncclUnhandledCudaError;
+  if (launch(stream, run, new Work(std::move(work))) != CUDA_SUCCESS) return ncclUnhandledCudaError;
+  if (std::getenv("WEFT_NCCL_AT_ONCE") != nullptr) finish(stream);
+  return ncclSuccess;
 }
 
 MPI_Datatype mpi_type(ncclDataType_t type) {
