@@ -1,4 +1,7 @@
 #include "support/plug_in.h"
+
+#include <fstream>
+
 #include "support/expect.h"
 
 namespace weft::test {
@@ -45,7 +48,9 @@ TEST(PlugIn, AMissingOneIsNamed) {
 }
 
 TEST(PlugIn, ADamagedOneIsNamed) {
-  SKIP_UNLESS_STAND_IN();
+  if (!std::ifstream(WEFT_STAND_IN_DIR "/damaged/libweft_cuda.so")) {
+    GTEST_SKIP() << "the damaged plug-in stayed behind in the build folder";
+  }
   expect_no_cuda("WEFT_PLUGIN_DIR", WEFT_STAND_IN_DIR "/damaged",
                  "cuda:0.*damaged/libweft_cuda.so");
 }
