@@ -26,16 +26,19 @@ std::vector<bench::Workload> starting_with(const std::vector<std::string>& prefi
   return chosen;
 }
 
-double measure(const bench::Workload& workload, weft::Device device, double budget) {
-  try {
-    weft::manual_seed(0);
-    const weft::DeviceScope scope(device);
-    const bench::Job job = workload.prepare();
-    job.check(job.step);
-    return bench::median_seconds(job.step, device, budget);
-  } catch (const std::exception& error) {
-    throw std::runtime_error(workload.name + ": " + error.what());
-  }
+/// Prints the workload's line, or else why it failed. Returns whether it passed.
+bool measure(const bench::Workload& workload, weft::Device device, double budget) try {
+  weft::manual_seed(0);
+  const weft::DeviceScope scope(device);
+  const bench::Job job = workload.prepare();
+  job.check(job.step);
+  const double seconds = bench::median_seconds(job.step, device, budget);
+  std::cout << R"({"name": ")" << workload.name << R"(", "seconds": )" << seconds << "}\n"
+            << std::flush;
+  return true;
+} catch (const std::exception& error) {
+  std::cerr << "weft-bench: " << workload.name << ": " << error.what() << '\n';
+  return false;
 }
 
 }  // namespace
@@ -59,15 +62,17 @@ int main(int argc, char** argv) try {
 
   weft::set_num_threads(threads);
   const weft::Device device(device_name);
+  // A device that cannot be had is one error, and not one for each workload.
+  if (!list) weft::synchronize(device);
+  bool passed = true;
   for (const bench::Workload& workload : starting_with(prefixes)) {
     if (list) {
       std::cout << workload.name << '\n';
     } else {
-      const double seconds = measure(workload, device, budget);
-      std::cout << R"({"name": ")" << workload.name << R"(", "seconds": )" << seconds << "}\n"
-                << std::flush;
+      passed &= measure(workload, device, budget);
     }
   }
+  return passed ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << "weft-bench: " << error.what() << '\n';
   return 1;

@@ -6,6 +6,7 @@ Each side's figure is its best round, because noise on a shared machine only eve
 import argparse
 import json
 import os
+import subprocess
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -18,14 +19,31 @@ TUNED["GLIBC_TUNABLES"] = (
     "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=8589934592:glibc.malloc.hugetlb=1"
 )
 
+# On a GPU, how many times as fast as eager PyTorch Weft means to be.
+SMALL_MODELS = ("train/lenet5", "train/mlp", "train/tiny_mlp")
+SMALL_MODEL_TARGET = 2.0
+SMALL_OPS = ("op/add_16", "op/matmul_64", "op/matmul_256")
+LARGE_OP_TARGET = 0.9
 
-def contenders(weft: Path, names: list[str]) -> dict[str, tuple[Command, dict[str, str] | None]]:
-    """Each side's command and environment. "stock" is PyTorch with its defaults."""
+# Each side's command and environment. "stock" is PyTorch with its defaults.
+Contenders = dict[str, tuple[Command, dict[str, str] | None]]
 
+
+def gpu_contenders(weft: Path, names: list[str], python: Path) -> Contenders:
+    """Stock PyTorch convolves in TF32, so "torch-float32" is the side that does Weft's sums."""
+    torch: Command = [python, HERE / "torch_workloads.py", *names]
+    return {
+        "weft": ([weft, *names], None),
+        "stock": (torch, None),
+        "torch-float32": ([*torch, "--mode", "channels_last", "--no-tf32"], None),
+    }
+
+
+def cpu_contenders(weft: Path, names: list[str]) -> Contenders:
     def torch(build: str, mode: str, names: list[str]) -> Command:
         return [PEERS / build / "bin/python", HERE / "torch_workloads.py", "--mode", mode, *names]
 
-    found: dict[str, tuple[Command, dict[str, str] | None]] = {
+    found: Contenders = {
         "weft": ([weft, *names], None),
         "stock": (torch("mkl", "eager", names), None),
         "torch-mkl": (torch("mkl", "channels_last", names), TUNED),
@@ -36,19 +54,36 @@ def contenders(weft: Path, names: list[str]) -> dict[str, tuple[Command, dict[st
     return found
 
 
+def timings(command: Command, env: dict[str, str] | None) -> dict[str, float]:
+    """The workloads that `command` finished. Its messages are shown only if it fails."""
+    done = subprocess.run(command, env=env, text=True, capture_output=True)
+    if done.returncode != 0:
+        print(f"{command[0]} failed with status {done.returncode}:\n{done.stderr}", file=sys.stderr)
+    return {row["name"]: row["seconds"] for row in map(json.loads, done.stdout.splitlines())}
+
+
+def gpu_verdict(name: str, times: dict[str, float]) -> str:
+    is_large_op = name.startswith("op/") and name not in SMALL_OPS
+    if "torch-float32" not in times or not (is_large_op or name in SMALL_MODELS):
+        return ""
+    ratio = times["torch-float32"] / times["weft"]
+    target = LARGE_OP_TARGET if is_large_op else SMALL_MODEL_TARGET
+    return f"  {ratio:.2f} x float32: {'meets' if ratio >= target else 'MISSES'} {target}"
+
+
 def print_table(best: dict[str, dict[str, float]]) -> None:
     print(
         f"{'workload':22}{'stock ms':>10}{'best ms':>10}  {'best peer':16}"
         f"{'weft ms':>10}{'x stock':>9}{'x best':>8}"
     )
     for name, times in best.items():
-        if "stock" not in times:
-            raise SystemExit(f"{name} has no twin in torch_workloads.py")
+        if "weft" not in times or "stock" not in times:
+            continue
         ours, stock = times["weft"], times["stock"]
         theirs, peer = min((seconds, who) for who, seconds in times.items() if who != "weft")
         print(
             f"{name:22}{stock * 1e3:10.4g}{theirs * 1e3:10.4g}  {peer:16}"
-            f"{ours * 1e3:10.4g}{stock / ours:9.2f}{theirs / ours:8.2f}"
+            f"{ours * 1e3:10.4g}{stock / ours:9.2f}{theirs / ours:8.2f}{gpu_verdict(name, times)}"
         )
 
 
@@ -56,6 +91,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
     parser.add_argument("prefixes", nargs="*", help="only workloads whose names start with these")
     parser.add_argument("--weft", type=Path, default=BUILD / "bin/weft-bench", help="its path")
+    parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N")
+    parser.add_argument(
+        "--python", type=Path, default=sys.executable, help="on a GPU, the Python that has PyTorch"
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--seconds", type=float, default=0.5, help="per workload, side and round")
@@ -66,18 +105,33 @@ def main() -> None:
 
     weft = args.weft.resolve()
     names = output_of([weft, "--list", *args.prefixes]).split()
-    flags = ["--threads", str(args.threads), "--seconds", str(args.seconds)]
+    flags = [
+        "--threads",
+        str(args.threads),
+        "--seconds",
+        str(args.seconds),
+        "--device",
+        args.device,
+    ]
+    on_cpu = args.device == "cpu"
+    contenders = cpu_contenders(weft, names) if on_cpu else gpu_contenders(weft, names, args.python)
     best: dict[str, dict[str, float]] = defaultdict(dict)
+    missing: set[str] = set()
     for number in range(1, args.rounds + 1):
         print(f"round {number} of {args.rounds}", file=sys.stderr)
-        for who, (command, env) in contenders(weft, names).items():
-            for row in map(json.loads, output_of([*command, *flags], env).splitlines()):
-                times = best[row["name"]]
-                times[who] = min(row["seconds"], times.get(who, row["seconds"]))
+        for who, (command, env) in contenders.items():
+            found = timings([*command, *flags], env)
+            missing |= {
+                f"{name} ({who})" for name in names if name in command and name not in found
+            }
+            for name, seconds in found.items():
+                best[name][who] = min(seconds, best[name].get(who, seconds))
 
     print_table({name: best[name] for name in names})
     if args.json:
         args.json.write_text(json.dumps(best, indent=1))
+    if missing:
+        raise SystemExit(f"These failed, or have no twin in torch_workloads.py: {sorted(missing)}")
 
 
 if __name__ == "__main__":

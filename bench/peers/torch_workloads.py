@@ -111,7 +111,7 @@ def exported(model: nn.Module, x: Tensor) -> Step:
     return lambda: runner.run(None, feed)
 
 
-def workloads(mode: str) -> dict[str, Callable[[], Step]]:
+def workloads(mode: str, device: torch.device) -> dict[str, Callable[[], Step]]:
     def laid_out(x: Tensor) -> Tensor:
         images = mode != "eager" and x.dim() == 4
         return x.contiguous(memory_format=torch.channels_last) if images else x
@@ -211,22 +211,27 @@ def workloads(mode: str) -> dict[str, Callable[[], Step]]:
             lambda x, w, b: F.layer_norm(x, (1024,), w, b), (1024, 1024), (1024,), (1024,)
         ),
         "op/transpose_copy": lambda: op(lambda x: x.T.contiguous(), big),
-        "op/randn_1m": lambda: op(lambda: torch.randn(1024, 1024)),
+        "op/randn_1m": lambda: op(lambda: torch.randn(1024, 1024, device=device)),
     }
 
 
-def median_seconds(step: Step, budget: float) -> float:
-    for _ in range(3):
-        start = time.perf_counter()
+def mean_seconds(step: Step, device: torch.device, repeats: int) -> float:
+    start = time.perf_counter()
+    for _ in range(repeats):
         step()
-    repeats = max(1, int(0.01 / (time.perf_counter() - start)))
+    if device.type == "cuda":
+        torch.cuda.synchronize(device)
+    return (time.perf_counter() - start) / repeats
+
+
+def median_seconds(step: Step, device: torch.device, budget: float) -> float:
+    for _ in range(3):
+        estimate = mean_seconds(step, device, 1)
+    repeats = max(1, int(0.01 / estimate))
     samples: list[float] = []
     deadline = time.perf_counter() + budget
     while len(samples) < 5 or time.perf_counter() < deadline:
-        start = time.perf_counter()
-        for _ in range(repeats):
-            step()
-        samples.append((time.perf_counter() - start) / repeats)
+        samples.append(mean_seconds(step, device, repeats))
     return statistics.median(samples)
 
 
@@ -238,12 +243,21 @@ def main() -> None:
         "--mode", choices=["eager", "channels_last", "compile", "onnxruntime"], default="eager"
     )
     parser.add_argument("--seconds", type=float, default=1.0, help="time spent on each workload")
+    parser.add_argument("--device", type=torch.device, default="cpu", help="cpu, cuda or cuda:N")
+    parser.add_argument("--no-tf32", action="store_true", help="keep convolutions in float32")
     args = parser.parse_args()
+    if args.device.type == "cuda" and not torch.cuda.is_available():
+        parser.error(f"PyTorch {torch.__version__} finds no CUDA device")
+    if args.no_tf32:
+        torch.backends.cudnn.allow_tf32 = False
     torch.set_num_threads(args.threads)
     torch.manual_seed(0)
-    for name, prepare in workloads(args.mode).items():
+    for name, prepare in workloads(args.mode, args.device).items():
         if name.startswith(tuple(args.prefixes)):
-            seconds = median_seconds(prepare(), args.seconds)
+            # Only the preparation: a default device would add to the cost of every timed call.
+            with args.device:
+                step = prepare()
+            seconds = median_seconds(step, args.device, args.seconds)
             print(json.dumps({"name": name, "mode": args.mode, "seconds": seconds}), flush=True)
 
 
