@@ -1,6 +1,7 @@
 #include "support/plug_in.h"
 
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include <cstdlib>
 #include <iostream>
@@ -43,6 +44,15 @@ void* emulated_function(const char* name) {
 bool uses_emulator() { return emulated_function("cudaGetDeviceCount") != nullptr; }
 
 Device last_gpu() { return Device::cuda(std::max(cuda_device_count() - 1, 0)); }
+
+Tensor sparsely_used(const Shape& shape, DType dtype, Device device) {
+  if (!uses_emulator()) return empty(shape, {.dtype = dtype, .device = device});
+  // Its device memory is the host's, where pages that are never touched take no room.
+  const size_t bytes = empty(shape, {.device = Device::meta()}).numel() * element_size(dtype);
+  void* const pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return borrow(pages, dtype, shape, {.device = device, .deleter = [=] { munmap(pages, bytes); }});
+}
 
 void expect_no_cuda(const char* variable, const char* value, const char* pattern) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");

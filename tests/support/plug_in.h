@@ -31,6 +31,9 @@ void load_plug_in();
 /// Where tests put their tensors, so that a result that strays to the first GPU shows.
 [[nodiscard]] Device last_gpu();
 
+/// An uninitialised tensor of gigabytes, of which a test touches little.
+[[nodiscard]] Tensor sparsely_used(const Shape& shape, DType dtype, Device device);
+
 /// A new process with `variable` set has no CUDA, and says why in words that match `pattern`.
 void expect_no_cuda(const char* variable, const char* value, const char* pattern);
 

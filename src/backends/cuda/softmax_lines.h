@@ -4,6 +4,7 @@
 
 #include "backends/cuda/device/elements.h"
 #include "backends/cuda/device/offsets.h"
+#include "backends/cuda/device/packed_rows.h"
 #include "backends/cuda/device/reduce.h"
 #include "backends/cuda/launch.h"
 #include "core/dtype.h"
@@ -11,14 +12,6 @@
 // What softmax and cross-entropy share. A team of threads reads its line twice, and the second time
 // it is in cache.
 namespace weft::cuda {
-
-/// Calls `visitor.operator()<T, Width>()`, where `Width` elements of the dtype make 16 bytes.
-template <class Visitor>
-void visit_packs(DType dtype, const Visitor& visitor) {
-  if (is_half(dtype)) return visitor.template operator()<float, 8>();
-  visit_float_dtype(
-      dtype, [&]<class T>() { visitor.template operator()<T, widest_access / sizeof(T)>(); });
-}
 
 /// Dense tensors of one layout as [outer, length, inner], with the lines along the middle.
 struct SoftmaxLines {

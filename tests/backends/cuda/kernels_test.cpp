@@ -1,8 +1,6 @@
 // Every element of the CUDA kernels' results against the CPU's, at the sizes where their plans
 // change. Sums are of whole numbers or in one order, so most comparisons are exact.
 
-#include <sys/mman.h>
-
 #include "harness/input.h"
 #include "harness/row.h"
 #include "support/expect.h"
@@ -247,18 +245,7 @@ TEST_F(CudaKernels, OptimisersUpdateManyParameters) {
 
 TEST_F(CudaKernels, OffsetsPassFourGigaelements) {
   constexpr int64_t pitch = (int64_t{1} << 31) + 16;
-  const Shape shape{3, pitch};
-  Tensor huge;
-  if (uses_emulator()) {
-    // Its device memory is the host's, and pages that are never touched take no room.
-    void* const pages = mmap(nullptr, 3 * pitch, PROT_READ | PROT_WRITE,
-                             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    ASSERT_NE(pages, MAP_FAILED);
-    huge =
-        borrow(pages, uint8, shape, {.device = gpu, .deleter = [=] { munmap(pages, 3 * pitch); }});
-  } else {
-    huge = empty(shape, {.dtype = uint8, .device = gpu});
-  }
+  const Tensor huge = sparsely_used({3, pitch}, uint8, gpu);
   const Tensor values = example("[3,40]:u8:0..50");
   const Tensor x = huge.narrow(1, pitch - 40, 40).copy_(values.to(gpu));
   const Tensor rows = tensor({2, 0, 2});

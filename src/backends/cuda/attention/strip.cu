@@ -54,7 +54,7 @@ class Scores {
 
   /// Scaled and masked. A key that is left out has minus infinity.
   [[nodiscard]] __device__ Pack load(const Row& row, int64_t key) const {
-    const int count = Memory::count_of(row.visible_keys - key);
+    const int count = at_most<width>(row.visible_keys - key);
     Pack values = scores_.load(row.start + key, count);
     const Pack masks = mask_.template load_some<width>(row.mask_start + key * mask_steps_[3],
                                                        mask_steps_[3], mask_ ? count : 0);
@@ -121,7 +121,7 @@ __global__ void __launch_bounds__(block_threads)
     for (const int64_t key : teams.each_pack(row.keys)) {
       auto values = scores.weights(row, key, largest);
       for (T& value : values) value *= factor;
-      probabilities.store(row.start + key, probabilities.count_of(row.keys - key), values);
+      probabilities.store(row.start + key, at_most<Scores<T>::width>(row.keys - key), values);
     }
   });
 }
@@ -137,7 +137,7 @@ __global__ void __launch_bounds__(block_threads)
     const auto row = scores.row(number, exists);
     const T total = *row.total;
     const auto pulls_from = [&](int64_t key) {
-      return pulls.load(row.start + key, pulls.count_of(row.visible_keys - key));
+      return pulls.load(row.start + key, at_most<Scores<T>::width>(row.visible_keys - key));
     };
 
     // The weights are summed again, since a mask such as -1e9 leaves a total with no fraction.
@@ -161,7 +161,7 @@ __global__ void __launch_bounds__(block_threads)
         weights[i] *= factor;
         values[i] = weights[i] * (values[i] - mean_pull);
       }
-      const int count = pulls.count_of(row.keys - key);
+      const int count = at_most<Scores<T>::width>(row.keys - key);
       probabilities.store(row.start + key, count, weights);
       slopes.store(row.start + key, count, values);
     }

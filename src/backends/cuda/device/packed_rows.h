@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 
 #include "backends/cuda/device/elements.h"
 #include "backends/cuda/device/reduce.h"
@@ -15,7 +14,7 @@ namespace weft::cuda {
 /// Calls `visitor.operator()<T, Width>()` with the type that a floating-point dtype is computed in,
 /// and the number of its elements in the widest access.
 template <class Visitor>
-void visit_pack_of(DType dtype, const Visitor& visitor) {
+void visit_packs(DType dtype, const Visitor& visitor) {
   if (dtype == float64) return visitor.template operator()<double, 2>();
   if (dtype == float32) return visitor.template operator()<float, 4>();
   visitor.template operator()<float, 8>();
@@ -30,11 +29,6 @@ class PackedRows {
         aligned_(view != nullptr && pitch % Width == 0 && has_aligned_packs(*view, Width)) {}
 
   constexpr explicit operator bool() const { return static_cast<bool>(elements_); }
-
-  /// How many elements the pack has, if `left` remain in its row.
-  static __device__ int count_of(int64_t left) {
-    return static_cast<int>(std::clamp<int64_t>(left, 0, +Width));
-  }
 
   /// `padding` stands for the elements past `count`, and for all if the rows are absent.
   [[nodiscard]] __device__ std::array<T, Width> load(int64_t at, int count, T padding = 0) const {
@@ -68,9 +62,7 @@ template <int Width>
 class RowTeams {
  public:
   RowTeams(int64_t rows, int64_t length)
-      : rows_(rows),
-        threads_(static_cast<int>(std::bit_ceil(static_cast<uint64_t>(
-            std::min<int64_t>(ceil_div(length, packs_a_thread * Width), block_threads))))) {}
+      : rows_(rows), threads_(threads_for_runs(ceil_div(length, Width))) {}
 
   [[nodiscard]] Grid grid() const { return block_for_each(blocks()); }
 
@@ -97,9 +89,6 @@ class RowTeams {
   [[nodiscard]] __device__ bool leads() const { return thread_in_block() % threads_ == 0; }
 
  private:
-  /// Enough that a thread spends longer on its elements than on joining the others.
-  static constexpr int packs_a_thread = 4;
-
   [[nodiscard]] constexpr int64_t blocks() const {
     return ceil_div(rows_, block_threads / threads_);
   }

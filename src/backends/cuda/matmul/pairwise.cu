@@ -155,7 +155,7 @@ __global__ void __launch_bounds__(block_threads)
 
     Square<T> totals{};
     for (int64_t k = 0; k < depth; k += tile_depth) {
-      const int count = static_cast<int>(std::min<int64_t>(depth - k, +tile_depth));
+      const int count = at_most<tile_depth>(depth - k);
       a.load(start[0] + k * a.depth_step, row_tile * tile_rows, count, a_tile);
       b.load(start[1] + k * b.depth_step, column_tile * tile_rows, count, b_tile);
       __syncthreads();

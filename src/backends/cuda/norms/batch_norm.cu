@@ -92,7 +92,7 @@ void run(Gpu& gpu, const kernel::ChannelMoments& /*op*/, Views in, Views out) {
 }
 
 void run(Gpu& gpu, const kernel::BatchNorm& op, Views in, Views out) {
-  visit_pack_of(in[0].dtype, [&]<class T, int Width>() {
+  visit_packs(in[0].dtype, [&]<class T, int Width>() {
     const Channels<T> channels{in[1].as<T>(), in[2].as<T>(), elements_of<T>(in.optional(3)), op.eps,
                                elements_of<T>(in.optional(4))};
     apply<T, Width>(gpu, channels, nullptr, &in[0], out[0]);
@@ -107,7 +107,7 @@ void run(Gpu& gpu, const kernel::BatchNormBackward& op, Views in, Views out) {
       {.x = &x, .gradient = &gradient, .mean = in[2].data, .variance = in[3].data, .eps = op.eps},
       x.shape, out[1].data);
   if (out.optional(0) == nullptr) return;
-  visit_pack_of(x.dtype, [&]<class T, int Width>() {
+  visit_packs(x.dtype, [&]<class T, int Width>() {
     const Channels<T> channels{.mean = in[2].as<T>(),
                                .variance = in[3].as<T>(),
                                .weight = elements_of<T>(in.optional(4)),

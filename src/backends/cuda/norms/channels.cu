@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(block_threads)
 
 void sum_in_parts(Gpu& gpu, const ChannelSums& sums, const Shape& shape, int64_t part_limit,
                   std::byte* results) {
-  visit_pack_of(sums.x->dtype, [&]<class T, int Width>() {
+  visit_packs(sums.x->dtype, [&]<class T, int Width>() {
     const ChannelWalk<Width> walk(shape, part_limit);
     const Terms<T, Width> terms{{sums.x, walk.pitch()},
                                 {sums.gradient, walk.pitch()},

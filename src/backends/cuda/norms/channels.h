@@ -15,9 +15,7 @@ struct ChannelWalk {
         inner(shape[2]),
         inner_packs(ceil_div(inner, Width)),
         positions(shape[0] * inner_packs.value()),
-        lanes(across() ? static_cast<int>(std::bit_ceil(static_cast<uint64_t>(
-                             std::min<int64_t>(ceil_div(channels, Width), warp_size))))
-                       : 1),
+        lanes(across() ? power_of_two_from(ceil_div(channels, Width), warp_size) : 1),
         tiles(ceil_div(channels, tile_channels())),
         parts(std::min({ceil_div(positions, packs_a_thread * (block_threads / lanes)),
                         ceil_div(enough_blocks, tiles.value()), most_parts})) {}
@@ -44,8 +42,7 @@ struct ChannelWalk {
                                                     positions, parts * sharers}) {
       const auto [a, pack] = inner_packs.divide(position);
       const int64_t left = across() ? channels - first : inner - pack * Width;
-      visit((a * channels + first) * inner + pack * Width,
-            static_cast<int>(std::min<int64_t>(left, +Width)), a);
+      visit((a * channels + first) * inner + pack * Width, at_most<Width>(left), a);
     }
   }
 
@@ -60,8 +57,7 @@ struct ChannelWalk {
 
  private:
   static constexpr int64_t packs_a_thread = 8;
-  /// A few for each multiprocessor of the largest card. It is fixed, so that sums are too.
-  static constexpr int64_t enough_blocks = 1024;
+  static constexpr int64_t enough_blocks = threads_to_fill / block_threads;
 
   [[nodiscard]] __device__ int64_t first_channel(int64_t tile) const {
     return (tile * lanes + thread_in_block() % lanes) * pack_channels();

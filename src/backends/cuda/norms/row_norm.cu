@@ -21,22 +21,25 @@ struct Rows {
   template <class Visit>
   __device__ void for_each_pack(int64_t row, bool exists, const Visit& visit) const {
     for (const int64_t column : teams.each_pack(exists ? length : 0)) {
-      visit(row * length + column, column, x.count_of(length - column));
+      visit(row * length + column, column, at_most<Width>(length - column));
     }
   }
 
-  /// The mean of `term(element)` over a row.
-  template <class Term>
-  [[nodiscard]] __device__ T average(int64_t row, bool exists, const Term& term) const {
-    T total = 0;
+  /// A row's mean distance from `centre`, and its mean squared distance.
+  [[nodiscard]] __device__ Pair<T> moments(int64_t row, bool exists, T centre) const {
+    Pair<T> total{};
     for_each_pack(row, exists, [&](int64_t at, int64_t /*column*/, int count) {
       const Pack values = x.load(at, count);
-      T of_pack = 0;
+      Pair<T> of_pack{};
 #pragma unroll
-      for (int i = 0; i < Width; ++i) of_pack += i < count ? term(values[i]) : 0;
-      total += of_pack;
+      for (int i = 0; i < Width; ++i) {
+        const T gap = i < count ? values[i] - centre : 0;
+        of_pack = of_pack + Pair<T>{gap, gap * gap};
+      }
+      total = total + of_pack;
     });
-    return teams.reduce(total) / static_cast<T>(length);
+    total = teams.reduce(total);
+    return {total.first / static_cast<T>(length), total.second / static_cast<T>(length)};
   }
 
   RowTeams<Width> teams;
@@ -51,10 +54,12 @@ __global__ void __launch_bounds__(block_threads)
     normalise_rows(const Rows<T, Width> rows, double eps, const PackedRows<T, Width> bias,
                    const PackedRows<T, Width> y, Pair<T>* statistics) {
   rows.teams.for_each_row([&](int64_t row, bool exists) {
-    const T mean = rows.centred ? rows.average(row, exists, [](T value) { return value; }) : 0;
-    const T variance =
-        rows.average(row, exists, [&](T value) { return (value - mean) * (value - mean); });
-    const T scale = inverse_deviation(variance, eps);
+    // The second pass also mends the first one's rounding, so that a constant row comes out as 0.
+    const T rough_mean = rows.centred ? rows.moments(row, exists, 0).first : 0;
+    const Pair<T> around = rows.moments(row, exists, rough_mean);
+    const T error = rows.centred ? around.first : 0;
+    const T mean = rough_mean + error;
+    const T scale = inverse_deviation(Largest()(around.second - error * error, T{0}), eps);
     if (exists && rows.teams.leads()) statistics[row] = {mean, scale};
 
     rows.for_each_pack(row, exists, [&](int64_t at, int64_t column, int count) {
@@ -115,7 +120,7 @@ __global__ void __launch_bounds__(block_threads)
 }  // namespace
 
 void run(Gpu& gpu, const kernel::RowNorm& op, Views in, Views out) {
-  visit_pack_of(in[0].dtype, [&]<class T, int Width>() {
+  visit_packs(in[0].dtype, [&]<class T, int Width>() {
     const Rows<T, Width> rows(in[0], in.optional(1), op.centred);
     launch(gpu, normalise_rows<T, Width>, rows.teams.grid(), rows, op.eps,
            PackedRows<T, Width>(in.optional(2), rows.length),
@@ -131,7 +136,7 @@ void run(Gpu& gpu, const kernel::RowNormBackward& op, Views in, Views out) {
                  {x.shape[0], x.shape[1], 1}, sums->data);
   }
   if (out.optional(0) == nullptr) return;
-  visit_pack_of(x.dtype, [&]<class T, int Width>() {
+  visit_packs(x.dtype, [&]<class T, int Width>() {
     const Rows<T, Width> rows(x, in.optional(3), op.centred);
     launch(gpu, differentiate_rows<T, Width>, rows.teams.grid(), rows, in[2].as<const Pair<T>>(),
            PackedRows<T, Width>(&gradient, rows.length),
