@@ -2,12 +2,14 @@
 
 // What the binding files share. Names, keywords and their order are PyTorch's.
 
+#include <bit>
 #include <initializer_list>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "casters.h"
+#include "weft/core/cuda.h"
 #include "weft/core/error.h"
 #include "weft/core/random.h"
 
@@ -25,6 +27,7 @@ void bind_tensor(nb::module_& m, TensorClass& tensor);
 void bind_operators(TensorClass& tensor);
 void bind_subscripts(TensorClass& tensor);
 void bind_dlpack(nb::module_& m, TensorClass& tensor);
+void bind_devices(nb::module_& m, TensorClass& tensor);
 void bind_autograd(nb::module_& m, TensorClass& tensor);
 void bind_creation(nb::module_& m);
 void bind_random(nb::module_& m, TensorClass& tensor);
@@ -58,6 +61,11 @@ using Table = std::initializer_list<Named<Signature>>;
 
 [[nodiscard]] inline std::optional<Device> device_named(const DeviceName& name) {
   return name ? std::optional(Device(*name)) : std::nullopt;
+}
+
+/// Python names a CUDA stream by its handle, as `torch.cuda.Stream.cuda_stream` does.
+[[nodiscard]] inline CudaStream stream_at(uintptr_t handle) {
+  return std::bit_cast<CudaStream>(handle);
 }
 
 /// An absent tensor is Python's `None`.

@@ -11,6 +11,7 @@ NB_MODULE(_core, m) {
   bind_operators(tensor);
   bind_subscripts(tensor);
   bind_dlpack(m, tensor);
+  bind_devices(m, tensor);
   bind_autograd(m, tensor);
   bind_creation(m);
   bind_random(m, tensor);
