@@ -9,6 +9,7 @@
   test_packages=(libgtest-dev libgmock-dev "${mpi_packages[@]}" libopenblas-dev)
   data_packages=(dataset-fashion-mnist)
   bench_packages=(python3 time)
+  bundle_packages=(python3 patchelf)
   emulator_packages=(bochs bochs-term bochsbios vgabios isolinux syslinux-common xorriso cpio)
   lint_packages=(clang-format-19 clang-tidy-19 shellcheck python3-venv python3-dev)
 }

@@ -10,6 +10,7 @@
 #include "stand_in/stand_in.h"
 #include "support/expect.h"
 #include "support/plug_in.h"
+#include "support/source_file.h"
 
 namespace weft::test {
 namespace {
@@ -17,7 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 using Names = std::set<std::string>;
 
-const fs::path headers = WEFT_TESTS_DIR "/../include/weft";
+const fs::path headers = source_file("../include/weft");
 
 /// The functions whose declarations start a line with one of `openings`, between the lines that
 /// start with `from` and with `until`, and outside `namespace detail`.

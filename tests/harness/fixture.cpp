@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "support/expect.h"
+#include "support/source_file.h"
 
 namespace weft::test {
 namespace {
@@ -108,7 +109,7 @@ std::vector<int64_t> kinds_of(const std::vector<double>& values, bool signed_zer
 
 std::map<std::string, Records> read_fixture(const std::string& family) {
   std::map<std::string, Records> fixture;
-  std::ifstream file(WEFT_TESTS_DIR "/fixtures/" + family + ".txt");
+  std::ifstream file(source_file("fixtures/" + family + ".txt"));
   for (std::string line; getline(file, line);) {
     if (line.starts_with('#')) continue;
     const size_t space = line.find(' ');

@@ -2,11 +2,12 @@
 #include <string>
 
 #include "io/samples.h"
+#include "support/source_file.h"
 
 namespace weft::test {
 namespace {
 
-const char* const from_numpy = WEFT_TESTS_DIR "/io/from_python.npz";
+const std::string from_numpy = source_file("io/from_python.npz");
 
 NamedTensors numpys_dtypes() {
   NamedTensors tensors = every_dtype();

@@ -2,11 +2,12 @@
 #include <vector>
 
 #include "io/samples.h"
+#include "support/source_file.h"
 
 namespace weft::test {
 namespace {
 
-const char* const checkpoint = WEFT_TESTS_DIR "/io/from_python.pt";
+const std::string checkpoint = source_file("io/from_python.pt");
 
 // Pieces of pickles, in the opcodes that Python's pickletools.py documents.
 std::string word(const std::string& letters) {

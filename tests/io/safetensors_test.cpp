@@ -11,6 +11,7 @@
 
 #include "io/samples.h"
 #include "support/expect.h"
+#include "support/source_file.h"
 #include "support/temp_dir.h"
 
 namespace weft {
@@ -42,7 +43,7 @@ NamedTensors load_entry(const std::string& json, const std::string& data = "") {
 
 TEST(Safetensors, OpensFilesFromPythonAndFromEarlierVersions) {
   for (const std::string name : {"from_python", "from_weft"}) {
-    const std::string path = WEFT_TESTS_DIR "/io/" + name + ".safetensors";
+    const std::string path = test::source_file("io/" + name + ".safetensors");
     expect_holds(path, every_dtype());
     EXPECT_EQ(load_metadata(path), (Metadata{{"format", "pt"}}));
   }
@@ -51,7 +52,7 @@ TEST(Safetensors, OpensFilesFromPythonAndFromEarlierVersions) {
 TEST(Safetensors, WritesTheBytesThatPyTorchIsKnownToRead) {
   const TempDir folder;
   save(every_dtype(), folder / "w");
-  EXPECT_EQ(read_file(folder / "w"), read_file(WEFT_TESTS_DIR "/io/from_weft.safetensors"));
+  EXPECT_EQ(read_file(folder / "w"), read_file(test::source_file("io/from_weft.safetensors")));
   EXPECT_EQ(load(folder / "w").begin()->first, "bool");
 }
 

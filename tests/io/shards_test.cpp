@@ -2,6 +2,7 @@
 #include <string>
 
 #include "io/samples.h"
+#include "support/source_file.h"
 
 namespace weft::test {
 namespace {
@@ -35,7 +36,7 @@ TEST_F(Shards, GiveOnlyWhatTheIndexAsksOfEach) {
 }
 
 TEST_F(Shards, MayBePyTorchFiles) {
-  fs::copy_file(WEFT_TESTS_DIR "/io/from_python.pt", root / "model/three.bin");
+  fs::copy_file(source_file("io/from_python.pt"), root / "model/three.bin");
   expect_holds(index_of(R"("model.weight": "three.bin")"), {{"model.weight", ones({1})}});
 }
 

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "support/expect.h"
+#include "support/source_file.h"
 #include "support/temp_dir.h"
 
 namespace weft {
@@ -15,7 +16,7 @@ namespace {
 using test::read_file;
 using test::TempDir;
 
-const std::string version_1 = WEFT_TESTS_DIR "/io/checkpoint_v1.safetensors";
+const std::string version_1 = test::source_file("io/checkpoint_v1.safetensors");
 
 /// The parts of make_checkpoint.py's run, with other options than it had.
 struct Session {

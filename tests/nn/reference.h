@@ -4,13 +4,14 @@
 #include <vector>
 
 #include "support/expect.h"
+#include "support/source_file.h"
 
 // Reads what make_layers.py recorded.
 namespace weft::test {
 
 using Tensors = std::vector<Tensor>;
 
-inline const std::string reference_path = WEFT_TESTS_DIR "/nn/layers.safetensors";
+inline const std::string reference_path = source_file("nn/layers.safetensors");
 
 inline const NamedTensors& reference() {
   static const NamedTensors recorded = load(reference_path);

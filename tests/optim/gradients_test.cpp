@@ -5,6 +5,7 @@
 #include <string>
 
 #include "support/expect.h"
+#include "support/source_file.h"
 
 namespace weft {
 namespace {
@@ -15,7 +16,7 @@ using optim::GradScaler;
 using optim::SGD;
 
 Tensor reference(const std::string& name) {
-  return load(WEFT_TESTS_DIR "/optim/schedules.safetensors").at(name);
+  return load(test::source_file("optim/schedules.safetensors")).at(name);
 }
 
 Tensor with_gradient(const Tensor& gradient) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "support/expect.h"
+#include "support/source_file.h"
 
 namespace weft {
 namespace {
@@ -39,7 +40,7 @@ test::Tolerance tolerance_after_steps(DType dtype) {
 template <class Kind, class Options>
 void expect_grouped_steps(const std::string& name, const Options& options,
                           std::optional<ParamGroup> second_group) {
-  const NamedTensors reference = load(WEFT_TESTS_DIR "/optim/reference.safetensors");
+  const NamedTensors reference = load(test::source_file("optim/reference.safetensors"));
   for (const DType dtype : {float32, float64, float16, bfloat16}) {
     const std::string key = name + '/' + to_string(dtype);
     SCOPED_TRACE(key);

@@ -2,12 +2,13 @@
 #include <string>
 
 #include "support/expect.h"
+#include "support/source_file.h"
 
 namespace weft::optim {
 namespace {
 
 Tensor reference(const std::string& name) {
-  return load(WEFT_TESTS_DIR "/optim/schedules.safetensors").at(name);
+  return load(test::source_file("optim/schedules.safetensors")).at(name);
 }
 
 SGD two_groups() {

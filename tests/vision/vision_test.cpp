@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/samples.h"
+#include "support/source_file.h"
 
 namespace weft::test {
 namespace {
@@ -14,7 +15,7 @@ using vision::ImageMode;
 using vision::Interpolation;
 
 NamedTensors from_pillow(const std::string& prefix) {
-  return load(WEFT_TESTS_DIR "/vision/from_pillow.safetensors", {.prefix = prefix});
+  return load(source_file("vision/from_pillow.safetensors"), {.prefix = prefix});
 }
 
 std::string image_file(const std::string& name) {
