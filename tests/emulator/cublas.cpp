@@ -141,7 +141,8 @@ struct Call {
     const bool a_turned = problem.op.transpose_a == CUBLAS_OP_T;
     const bool b_turned = problem.op.transpose_b == CUBLAS_OP_T;
     std::vector<T> result(problem.d.rows * problem.d.columns);
-    const auto gemm = std::get<sizeof(T) / sizeof(double)>(std::pair(&cblas_sgemm, &cblas_dgemm));
+    const auto gemm =
+        std::get<std::is_same_v<T, float> ? 0 : 1>(std::pair(&cblas_sgemm, &cblas_dgemm));
     gemm(CblasColMajor, a_turned ? CblasTrans : CblasNoTrans, b_turned ? CblasTrans : CblasNoTrans,
          problem.d.rows, problem.d.columns, depth, alpha,
          left.data() + first * (a_turned ? 1 : problem.a.leading), problem.a.leading,

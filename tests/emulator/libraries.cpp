@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "backends/cuda/shared_library.h"
+#include "core/fail.h"
 #include "emulator/threads.h"
 
 namespace weft::emulator {
@@ -28,11 +29,16 @@ float as_tf32(float value) {
 
 namespace weft::cuda {
 
-SharedLibrary::SharedLibrary(const char* op, const char* file) : op_(op), file_(file) {}
+SharedLibrary::SharedLibrary(const char* op, const char* file) : op_(op), file_(file) {
+  const bool is_cudnn = std::string_view(file).starts_with("libcudnn");
+  handle_ =
+      new emulator::Symbols(is_cudnn ? emulator::cudnn_symbols() : emulator::cublas_symbols());
+}
 
 SharedLibrary::Symbol SharedLibrary::operator[](const char* name) const {
-  const bool is_cudnn = std::string_view(file_).starts_with("libcudnn");
-  return {(is_cudnn ? emulator::cudnn_symbols() : emulator::cublas_symbols()).at(name)};
+  const auto& symbols = *static_cast<const emulator::Symbols*>(handle_);
+  if (!symbols.contains(name)) fail<DeviceError>("{}: the emulated {} has no {}", op_, file_, name);
+  return {symbols.at(name)};
 }
 
 }  // namespace weft::cuda
