@@ -21,12 +21,21 @@ struct Flags {
   int batch_size = 120;
   uint64_t seed = 0;
   std::string checkpoint;
+  std::string device;
 };
+
+/// Several ranks that see one GPU may be seeing the same one, which NCCL refuses.
+Device device_for(const Flags& flags) {
+  if (flags.device == "cuda" && cuda_device_count() == 0) return Device::cuda();
+  const bool may_clash = cuda_device_count() == 1 && dist::get_world_size() > 1;
+  const bool on_cpu = flags.device.empty() ? may_clash : flags.device == "cpu";
+  return on_cpu ? Device::cpu() : dist::local_device();
+}
 
 void train(nn::Layer& net, const data::LabeledImages& set, const Flags& flags) {
   const dist::DistributedDataParallel parallel(net);
   data::Loader loader(set, flags.batch_size / dist::get_world_size(),
-                      dist::shard({.shuffle = true, .device = dist::local_device()}));
+                      dist::shard({.shuffle = true, .device = device_for(flags)}));
   constexpr double first_lr = 3e-3;
   optim::Adam adam(net.parameters(), {.lr = first_lr});
 
@@ -50,9 +59,8 @@ void train(nn::Layer& net, const data::LabeledImages& set, const Flags& flags) {
 }
 
 /// The ranks take turns at the batches. A sharded loader would count a few images twice.
-double accuracy(nn::Layer& net, const data::LabeledImages& set) {
+double accuracy(nn::Layer& net, const data::LabeledImages& set, Device device) {
   const NoGrad no_grad;
-  const Device device = dist::local_device();
   const Tensor right = zeros({}, {.dtype = int64, .device = device});
   for (int turn = 0; const auto& batch : data::Loader(set, 250, {.device = device})) {
     if (turn++ % dist::get_world_size() != dist::get_rank()) continue;
@@ -76,10 +84,10 @@ void run(const Flags& flags) {
   manual_seed(flags.seed);
   demo::LeNet5 net({train_set.images.size(2), train_set.images.size(3)},
                    1 + amax(train_set.labels).item<int64_t>());
-  net.to(dist::local_device());
+  net.to(device_for(flags));
   train(net, train_set, flags);
 
-  const double percent = 100 * accuracy(net, test_set);
+  const double percent = 100 * accuracy(net, test_set, device_for(flags));
   if (dist::get_rank() == 0) std::printf("Test accuracy: %.2f%% (ranks: %d)\n", percent, ranks);
 }
 
@@ -98,6 +106,8 @@ int main(int argc, char** argv) try {
   app.add_option("--seed", flags.seed, "Decides the first weights and the order of the images");
   app.add_option("--checkpoint", flags.checkpoint,
                  "A file to write after each epoch, and to resume from if it exists");
+  app.add_option("--device", flags.device, "By default cuda, if each rank is sure of its own GPU")
+      ->check(CLI::IsMember({"cpu", "cuda"}));
   CLI11_PARSE(app, argc, argv);
   run(flags);
 } catch (const std::exception& error) {

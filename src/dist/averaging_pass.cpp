@@ -50,20 +50,13 @@ class AveragingPass final : public WatchedPass {
  public:
   AveragingPass(std::vector<Replica*> replicas, const std::unordered_set<LeafId>& reachable)
       : replicas_(std::move(replicas)) {
-    std::string statement = "runs backward\n";
-    for (const Replica* replica : replicas_) {
-      const NamedTensors parameters = replica->module.named_parameters();
-      statement += list_tensors(group_, op, "parameter", parameters);
-      statement += list_tensors(group_, op, "buffer", replica->shared_buffers());
-      // Gradients tend to come in the reverse of the order in which members are named.
-      std::for_each(std::make_reverse_iterator(parameters.end()),
-                    std::make_reverse_iterator(parameters.begin()),
-                    [&](const auto& named) { add_slot(named.second, replica->bucket_bytes()); });
+    std::string statement;
+    try {
+      statement = plan(reachable);
+    } catch (...) {
+      withdraw();
+      throw;
     }
-    for (const auto& [leaf, slot] : slot_of_) {
-      if (!reachable.contains(leaf)) fill(slots_[slot], {});
-    }
-
     agreement_.propose(op, std::move(statement));
     // Starting NCCL involves every rank. On a GPU, the host can wait while the kernels run.
     if (std::ranges::any_of(buckets_, [](const Bucket& b) { return b.device().is_cuda(); })) {
@@ -100,6 +93,8 @@ class AveragingPass final : public WatchedPass {
 
   void finish() override {
     advance();
+    // Reading them may throw a GPU's deferred error, which the other ranks have to hear of.
+    for (Replica* replica : replicas_) replica->measure_weights();
     close("has finished backward");
     for (Replica* replica : replicas_) replica->check_weights(group_);
     group_.exchange([&] {
@@ -115,6 +110,32 @@ class AveragingPass final : public WatchedPass {
     bool filled = false;
     bool has_gradient = false;
   };
+
+  /// Lays out the buckets, and returns what this rank will average.
+  std::string plan(const std::unordered_set<LeafId>& reachable) {
+    std::string statement = "runs backward\n";
+    for (const Replica* replica : replicas_) {
+      const NamedTensors parameters = replica->module.named_parameters();
+      statement += list_tensors(group_, op, "parameter", parameters);
+      statement += list_tensors(group_, op, "buffer", replica->shared_buffers());
+      // Gradients tend to come in the reverse of the order in which members are named.
+      std::for_each(std::make_reverse_iterator(parameters.end()),
+                    std::make_reverse_iterator(parameters.begin()),
+                    [&](const auto& named) { add_slot(named.second, replica->bucket_bytes()); });
+    }
+    for (const auto& [leaf, slot] : slot_of_) {
+      if (!reachable.contains(leaf)) fill(slots_[slot], {});
+    }
+    return statement;
+  }
+
+  /// Answers the other ranks, which are waiting for a first statement.
+  void withdraw() noexcept {
+    try {
+      agreement_.require(op, "has thrown in backward");
+    } catch (...) {  // NOLINT(bugprone-empty-catch): this rank's own error is on its way out
+    }
+  }
 
   void add_slot(const Tensor& parameter, double cap_bytes) {
     const std::optional<LeafId> leaf = leaf_id(parameter);

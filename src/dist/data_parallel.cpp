@@ -16,7 +16,8 @@ struct Registry {
 };
 
 Registry& registry() {
-  static Registry one;
+  // Never destroyed, since a static DistributedDataParallel may outlive it.
+  static Registry& one = *new Registry;
   return one;
 }
 

@@ -1,6 +1,7 @@
 // CUDA tensors, over NCCL. Nothing here makes the host wait for the GPU: a user's calls join Weft's
 // stream, and gradients go on a second one, beside the backward pass.
 
+#include <cstdlib>
 #include <limits>
 #include <vector>
 
@@ -56,6 +57,8 @@ class NcclTransport final : public Transport {
  public:
   NcclTransport(const Communicator& ranks, Device gpu, Lane lane)
       : gpu_(gpu), stream_(cuda_stream(gpu)), owns_stream_(lane == Lane::gradients) {
+    // Connecting at a collective's first use would hold up the host until every rank calls it.
+    setenv("NCCL_RUNTIME_CONNECT", "0", 0);
     ncclUniqueId id{};
     if (ranks.rank() == 0) nccl_.check(nccl_.get_unique_id(&id));
     ranks.broadcast(&id, sizeof id, 0);

@@ -110,6 +110,15 @@ Replica::Replica(dist::Group& group, nn::Module& wrapped,
   last_stamps_ = buffer_stamps();
 }
 
+void Replica::measure_weights() {
+  weight_sums_.clear();
+  if (!std::has_single_bit(passes_ + 1)) return;
+  for (const Tensor& parameter : module.parameters()) {
+    const Tensor wide = parameter.to(dist::accumulator_of(parameter.dtype()));
+    weight_sums_.push_back(sum(abs(wide)).item<double>());
+  }
+}
+
 void Replica::check_weights(dist::Group& group) {
   if (!std::has_single_bit(++passes_)) return;
   // Machines with different instruction sets round differently.
@@ -117,10 +126,7 @@ void Replica::check_weights(dist::Group& group) {
   std::string complaint;
   group.exchange([&] {
     const NamedTensors parameters = module.named_parameters();
-    std::vector<double> own;
-    for (const auto& [name, parameter] : parameters) {
-      own.push_back(sum(abs(parameter.to(dist::accumulator_of(parameter.dtype())))).item<double>());
-    }
+    const std::vector<double>& own = weight_sums_;
     std::vector<double> first = own;
     group.ranks().broadcast(first.data(), first.size() * sizeof(double), 0);
     for (size_t i = 0; const auto& [name, parameter] : parameters) {
