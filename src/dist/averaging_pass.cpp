@@ -93,8 +93,6 @@ class AveragingPass final : public WatchedPass {
 
   void finish() override {
     advance();
-    // Reading them may throw a GPU's deferred error, which the other ranks have to hear of.
-    for (Replica* replica : replicas_) replica->measure_weights();
     close("has finished backward");
     for (Replica* replica : replicas_) replica->check_weights(group_);
     group_.exchange([&] {

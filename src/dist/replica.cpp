@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <exception>
 
 #include "core/fail.h"
 #include "dist/bucket.h"
@@ -110,23 +111,24 @@ Replica::Replica(dist::Group& group, nn::Module& wrapped,
   last_stamps_ = buffer_stamps();
 }
 
-void Replica::measure_weights() {
-  weight_sums_.clear();
-  if (!std::has_single_bit(passes_ + 1)) return;
-  for (const Tensor& parameter : module.parameters()) {
-    const Tensor wide = parameter.to(dist::accumulator_of(parameter.dtype()));
-    weight_sums_.push_back(sum(abs(wide)).item<double>());
-  }
-}
-
 void Replica::check_weights(dist::Group& group) {
   if (!std::has_single_bit(++passes_)) return;
   // Machines with different instruction sets round differently.
   constexpr double tolerance = 1e-4;
+  const NamedTensors parameters = module.named_parameters();
+  std::vector<double> own(parameters.size());
   std::string complaint;
+  // A read may throw a GPU's deferred error. The other ranks have to hear of it, not wait.
+  std::exception_ptr error;
+  try {
+    for (size_t i = 0; const auto& [name, parameter] : parameters) {
+      own[i++] = sum(abs(parameter.to(dist::accumulator_of(parameter.dtype())))).item<double>();
+    }
+  } catch (const Error&) {
+    error = std::current_exception();
+    complaint = text("rank {} could not read its weights", group.rank());
+  }
   group.exchange([&] {
-    const NamedTensors parameters = module.named_parameters();
-    const std::vector<double>& own = weight_sums_;
     std::vector<double> first = own;
     group.ranks().broadcast(first.data(), first.size() * sizeof(double), 0);
     for (size_t i = 0; const auto& [name, parameter] : parameters) {
@@ -137,6 +139,7 @@ void Replica::check_weights(dist::Group& group) {
     }
     complaint = group.ranks().first_of(complaint);
   });
+  if (error) std::rethrow_exception(error);
   if (complaint.empty()) return;
   fail<Error>(
       "backward: the ranks differ: {}; every rank has to load the same checkpoint, and make the "

@@ -25,8 +25,6 @@ struct Replica {
   /// Throws on every rank if the weights have drifted apart. It looks in passes 1, 2, 4, 8 and so
   /// on.
   void check_weights(dist::Group& group);
-  /// Takes this rank's side of that comparison, if one is due. It comes first.
-  void measure_weights();
 
   nn::Module& module;
   dist::DistributedDataParallelOptions options;
@@ -40,7 +38,6 @@ struct Replica {
 
   std::vector<Stamp> last_stamps_;
   uint64_t passes_ = 0;
-  std::vector<double> weight_sums_;
 };
 
 }  // namespace weft::detail
