@@ -61,7 +61,9 @@ def main() -> None:
                 name, times = row["name"], best[row["name"]]
                 times[who] = min(row["seconds"], times.get(who, row["seconds"]))
                 if not math.isclose(norms.setdefault(name, row["norm"]), row["norm"], rel_tol=1e-3):
-                    raise SystemExit(f"{name}: the norm is {norms[name]}, but {who} has {row['norm']}")
+                    raise SystemExit(
+                        f"{name}: the norm is {norms[name]}, but {who} has {row['norm']}"
+                    )
 
     print_table(best)
     if args.json:

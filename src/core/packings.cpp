@@ -30,7 +30,8 @@ const void* Packings::find(const Key& key, size_t bytes, FunctionRef<void(void*)
 }
 
 void Packings::fill(Slot& slot, size_t bytes, FunctionRef<void(void*)> pack) {
-  if ((room_ -= static_cast<int64_t>(bytes)) < 0) return;
+  const auto wanted = static_cast<int64_t>(bytes);
+  if (room_.fetch_sub(wanted) < wanted) return;
   void* const block = allocate_block(bytes);
   try {
     pack(block);
