@@ -11,8 +11,9 @@
 
 namespace {
 
-std::vector<bench::Workload> starting_with(const std::vector<std::string>& prefixes) {
-  std::vector<bench::Workload> chosen = bench::workloads();
+std::vector<bench::Workload> starting_with(const std::vector<std::string>& prefixes,
+                                           int64_t scale) {
+  std::vector<bench::Workload> chosen = bench::workloads(scale);
   for (const std::string& prefix : prefixes) {
     if (std::none_of(chosen.begin(), chosen.end(),
                      [&](const auto& workload) { return workload.name.starts_with(prefix); })) {
@@ -48,6 +49,7 @@ int main(int argc, char** argv) try {
   int threads = weft::get_num_threads();
   double budget = 1;
   std::string device_name = "cpu";
+  int64_t scale = 1;
   bool list = false;
 
   CLI::App app("Checks and times Weft's workloads. Prints the median seconds per step, as JSON.");
@@ -57,6 +59,7 @@ int main(int argc, char** argv) try {
       ->check(CLI::Range(0.0, 3600.0))
       ->capture_default_str();
   app.add_option("--device", device_name, "cpu, cuda or cuda:N")->capture_default_str();
+  app.add_option("--scale", scale, "Multiplies the models' batches")->check(CLI::Range(1, 1000));
   app.add_flag("--list", list, "Print the workloads' names, and run nothing");
   CLI11_PARSE(app, argc, argv);
 
@@ -65,7 +68,7 @@ int main(int argc, char** argv) try {
   // A device that cannot be had is one error, and not one for each workload.
   if (!list) weft::synchronize(device);
   bool passed = true;
-  for (const bench::Workload& workload : starting_with(prefixes)) {
+  for (const bench::Workload& workload : starting_with(prefixes, scale)) {
     if (list) {
       std::cout << workload.name << '\n';
     } else {

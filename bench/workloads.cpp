@@ -101,21 +101,23 @@ constexpr Shape big{4096, 4096};
 }  // namespace
 
 // Inputs are made only when their workload is run.
-#define LAZY(...) [] { return __VA_ARGS__; }
+#define LAZY(...) [=] { return __VA_ARGS__; }
 
-std::vector<Workload> workloads() {
+std::vector<Workload> workloads(int64_t scale) {
   return {
-      {"train/lenet5", LAZY(train(lenet5(), images({100, 1, 28, 28}), randint(10, {100}), sgd))},
-      {"train/mlp",
-       LAZY(train(mlp({784, 512, 256, 10}), randn({128, 784}), randint(10, {128}), adamw))},
+      {"train/lenet5",
+       LAZY(train(lenet5(), images({100 * scale, 1, 28, 28}), randint(10, {100 * scale}), sgd))},
+      {"train/mlp", LAZY(train(mlp({784, 512, 256, 10}), randn({128 * scale, 784}),
+                               randint(10, {128 * scale}), adamw))},
       {"train/tiny_mlp",
-       LAZY(train(mlp({16, 64, 64, 4}), randn({32, 16}), randint(4, {32}), adamw))},
-      {"train/resnet18",
-       LAZY(train(resnet18(), images({16, 3, 128, 128}), randint(1000, {16}), sgd))},
-      {"train/gpt", LAZY(train(gpt(), randint(4096, {8, 256}), randint(4096, {2048}), adamw))},
-      {"infer/lenet5", LAZY(infer(lenet5(), images({1000, 1, 28, 28})))},
-      {"infer/resnet18", LAZY(infer(resnet18(), images({1, 3, 224, 224})))},
-      {"infer/gpt", LAZY(infer(gpt(), randint(4096, {1, 256})))},
+       LAZY(train(mlp({16, 64, 64, 4}), randn({32 * scale, 16}), randint(4, {32 * scale}), adamw))},
+      {"train/resnet18", LAZY(train(resnet18(), images({16 * scale, 3, 128, 128}),
+                                    randint(1000, {16 * scale}), sgd))},
+      {"train/gpt",
+       LAZY(train(gpt(), randint(4096, {8 * scale, 256}), randint(4096, {2048 * scale}), adamw))},
+      {"infer/lenet5", LAZY(infer(lenet5(), images({1000 * scale, 1, 28, 28})))},
+      {"infer/resnet18", LAZY(infer(resnet18(), images({scale, 3, 224, 224})))},
+      {"infer/gpt", LAZY(infer(gpt(), randint(4096, {scale, 256})))},
       {"op/matmul_64", LAZY(product(64))},
       {"op/matmul_256", LAZY(product(256))},
       {"op/matmul_2048", LAZY(product(2048))},

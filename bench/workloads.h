@@ -23,6 +23,7 @@ struct Workload {
 };
 
 /// Each has a twin of the same name in peers/torch_workloads.py.
-std::vector<Workload> workloads();
+/// The models' batches are `scale` times their usual size.
+std::vector<Workload> workloads(int64_t scale);
 
 }  // namespace bench

@@ -81,7 +81,10 @@ def main() -> None:
         sys.exit(1)
     PASSED.mkdir(exist_ok=True)
     files = {Path(name).resolve() for name in sys.argv[1:]}
-    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    commands = BUILD / "compile_commands.json"
+    # No option makes Clang pass over this one.
+    commands.write_text(commands.read_text().replace(" -fsched-pressure", ""))
+    entries = json.loads(commands.read_text())
     if all(file.suffix != ".h" for file in files):
         entries = [entry for entry in entries if Path(entry["file"]).resolve() in files]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

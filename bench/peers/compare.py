@@ -12,12 +12,21 @@ from collections import defaultdict
 from pathlib import Path
 
 from common import BUILD, HERE, PEERS, Command, output_of
+from report import Result, summary, write_report
 
 # Freed memory stays mapped, on huge pages, and OpenBLAS picks its own kernel.
 TUNED = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
 TUNED["GLIBC_TUNABLES"] = (
     "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=8589934592:glibc.malloc.hugetlb=1"
 )
+
+AVX2 = {
+    "WEFT_ISA": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+}
 
 # On a GPU, how many times as fast as eager PyTorch Weft means to be.
 SMALL_MODELS = ("train/lenet5", "train/mlp", "train/tiny_mlp")
@@ -99,9 +108,15 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--seconds", type=float, default=0.5, help="per workload, side and round")
     parser.add_argument("--json", type=Path, help="also write each side's best seconds here")
+    parser.add_argument("--report", type=Path, help="also write speed.md and speed.svg here")
+    parser.add_argument("--avx2", action="store_true", help="hold Weft and PyTorch to AVX2")
     args = parser.parse_args()
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
+
+    if args.avx2:
+        os.environ.update(AVX2)
+        TUNED.update(AVX2)
 
     weft = args.weft.resolve()
     names = output_of([weft, "--list", *args.prefixes]).split()
@@ -132,6 +147,10 @@ def main() -> None:
         args.json.write_text(json.dumps(best, indent=1))
     if missing:
         raise SystemExit(f"These failed, or have no twin in torch_workloads.py: {sorted(missing)}")
+    results = [Result(name, best[name]) for name in names]
+    print(*summary(results), sep="\n")
+    if args.report and on_cpu:
+        write_report(results, args.threads, args.report)
 
 
 if __name__ == "__main__":

@@ -62,7 +62,8 @@ def measure(case: Case) -> dict[str, Any]:
         return torch.autograd.grad(y, inputs, y.detach()) if backward else [y]
 
     norm = sum(result.double().norm().item() for result in step())
-    return {"name": case["name"], "seconds": median_seconds(step, case["seconds"]), "norm": norm}
+    seconds = median_seconds(step, torch.device("cpu"), case["seconds"])
+    return {"name": case["name"], "seconds": seconds, "norm": norm}
 
 
 if __name__ == "__main__":

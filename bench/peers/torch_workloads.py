@@ -227,6 +227,9 @@ def mean_seconds(step: Step, device: torch.device, repeats: int) -> float:
 def median_seconds(step: Step, device: torch.device, budget: float) -> float:
     for _ in range(3):
         estimate = mean_seconds(step, device, 1)
+        # Warming up is nothing beside such a step, as in bfloat16 on a processor that lacks it.
+        if estimate > 5 and device.type == "cpu":
+            return estimate
     repeats = max(1, int(0.01 / estimate))
     samples: list[float] = []
     deadline = time.perf_counter() + budget

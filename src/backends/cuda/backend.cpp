@@ -1,5 +1,6 @@
 // The plug-in's face: its entry point, and the back end that it hands out.
 
+#include <atomic>
 #include <string>
 
 #include "backends/cuda/kernels.h"
@@ -13,7 +14,12 @@ namespace {
 /// A device, which is current for as long as this lives.
 class Using {
  public:
-  explicit Using(Device device) : gpu_(Gpu::at(device)), current_(device.index()) {}
+  explicit Using(Device device) : gpu_(Gpu::at(device)), current_(device.index()) {
+    last_index.store(device.index(), std::memory_order_relaxed);
+  }
+
+  static inline constinit std::atomic<int> last_index = 0;
+
   Gpu* operator->() const { return &gpu_; }
   Gpu& operator*() const { return gpu_; }
 
@@ -64,6 +70,8 @@ class CudaBackend final : public PlugIn {
   }
 
   [[nodiscard]] void* allocate_pinned(size_t bytes) const override {
+    // In a thread with no current device, the runtime would start a context on GPU 0.
+    const CurrentDevice current(Using::last_index.load(std::memory_order_relaxed));
     return cuda::allocate_pinned(bytes);
   }
   void release_pinned(void* block) const noexcept override { cuda::release_pinned(block); }

@@ -10,9 +10,9 @@ namespace {
 void expect_the_same_each_time(const Tensor& weight, const auto& use) {
   const Tensor expected = use(weight);
   const Tensor frozen = weight.freeze();
-  std::vector<std::jthread> threads;
-  for (int thread = 0; thread < 3; ++thread) {
-    threads.emplace_back([&] {
+  std::array<std::jthread, 3> threads;
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([&] {
       for (int time = 0; time < 3; ++time) EXPECT_IDENTICAL(use(frozen), expected);
     });
   }

@@ -1,5 +1,7 @@
 #include "backends/cuda/conv/cudnn.h"
 
+#include <cublasLt.h>
+
 #include <algorithm>
 #include <array>
 
@@ -10,6 +12,9 @@ namespace weft::cuda::cudnn {
 namespace {
 
 struct Api {
+  // cuDNN opens this itself, from fewer folders, and aborts the process if it cannot.
+  std::string blas_file = text("libcublasLt.so.{}", CUBLAS_VER_MAJOR);
+  SharedLibrary blas{"conv2d", blas_file.c_str()};
   std::string file = text("libcudnn.so.{}", CUDNN_MAJOR);
   SharedLibrary library{"conv2d", file.c_str()};
 

@@ -72,6 +72,15 @@ cublasComputeType_t compute_type_of(DType dtype, bool allow_tf32) {
   return dtype == float32 && allow_tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
 }
 
+/// Throws unless `status` is a success or a refusal.
+bool accepts(cublasStatus_t status, const Gemm& gemm) {
+  // Some versions call a bias that they have no kernel for an invalid value.
+  const bool refused = status == CUBLAS_STATUS_NOT_SUPPORTED ||
+                       (status == CUBLAS_STATUS_INVALID_VALUE && gemm.shape.has_bias);
+  if (!refused) check(status);
+  return !refused;
+}
+
 }  // namespace
 
 cublasLtHandle_t create_cublas_handle() {
@@ -137,23 +146,21 @@ void CublasPlan::choose_algorithm(cublasLtHandle_t handle, const Gemm& example) 
   const cublasStatus_t status =
       api().heuristic(handle, operation_.get(), a_.get(), b_.get(), d_.get(), d_.get(),
                       preference_.get(), 1, &chosen_, &found_);
-  // Some versions call a bias that they have no kernel for an invalid value.
-  const bool refused = status == CUBLAS_STATUS_NOT_SUPPORTED ||
-                       (status == CUBLAS_STATUS_INVALID_VALUE && example.shape.has_bias);
-  if (!refused) check(status);
-  if (refused || chosen_.state != CUBLAS_STATUS_SUCCESS) found_ = 0;
+  if (!accepts(status, example) || chosen_.state != CUBLAS_STATUS_SUCCESS) found_ = 0;
 }
 
-void CublasPlan::run(cublasLtHandle_t handle, const Gemm& gemm, void* workspace,
+bool CublasPlan::run(cublasLtHandle_t handle, const Gemm& gemm, void* workspace,
                      cudaStream_t stream) {
   if (gemm.shape.has_bias) set(operation_.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, gemm.bias);
-  visit_float_dtype(gemm.shape.a.dtype, [&]<class Scale>() {
+  const cublasStatus_t status = visit_float_dtype(gemm.shape.a.dtype, [&]<class Scale>() {
     const auto alpha = static_cast<Scale>(gemm.alpha);
     const auto beta = static_cast<Scale>(gemm.beta);
-    check(api().matmul(handle, operation_.get(), &alpha, gemm.a, a_.get(), gemm.b, b_.get(), &beta,
-                       gemm.d, d_.get(), gemm.d, d_.get(), &chosen_.algo, workspace,
-                       workspace_bytes(), stream));
+    return api().matmul(handle, operation_.get(), &alpha, gemm.a, a_.get(), gemm.b, b_.get(), &beta,
+                        gemm.d, d_.get(), gemm.d, d_.get(), &chosen_.algo, workspace,
+                        workspace_bytes(), stream);
   });
+  if (!accepts(status, gemm)) found_ = 0;
+  return has_algorithm();
 }
 
 }  // namespace weft::cuda

@@ -22,8 +22,10 @@ class CublasPlan {
   [[nodiscard]] bool has_algorithm() const { return found_ > 0; }
   [[nodiscard]] size_t workspace_bytes() const { return chosen_.workspaceSize; }
 
-  /// `workspace` is aligned to 256 bytes.
-  void run(cublasLtHandle_t handle, const Gemm& gemm, void* workspace, cudaStream_t stream);
+  /// `workspace` is aligned to 256 bytes. Returns false, and forgets the algorithm, if it is
+  /// refused after all.
+  [[nodiscard]] bool run(cublasLtHandle_t handle, const Gemm& gemm, void* workspace,
+                         cudaStream_t stream);
 
  private:
   template <class Opaque>

@@ -31,8 +31,7 @@ class Cublas {
     });
     if (!plan.has_algorithm()) return false;
     const Scratch<std::byte> workspace(gpu, static_cast<int64_t>(plan.workspace_bytes()));
-    plan.run(handle_, gemm, workspace.data(), gpu.stream());
-    return true;
+    return plan.run(handle_, gemm, workspace.data(), gpu.stream());
   }
 
  private:
