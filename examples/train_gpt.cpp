@@ -24,6 +24,7 @@ struct Flags {
   std::string text;
   std::string output = "gpt-run";
   bool resume = false;
+  bool reschedule = false;
   int64_t steps = 2000;
   int64_t save_every = 100;
   int64_t pause_at = 0;
@@ -76,15 +77,19 @@ Metadata settings_of(const Flags& flags, const std::string& text) {
           {"--heads", message(flags.sizes.heads)},
           {"--layers", message(flags.sizes.layers)},
           {"--lr", message(flags.lr)},
+          {"--steps", message(flags.steps)},
           {"--width", message(flags.sizes.width)},
           {"a text with checksum", message(checksum)}};
 }
 
-void resume(const TrainingState& state, const std::string& path, const Metadata& settings) {
+void resume(const TrainingState& state, const std::string& path, const Metadata& settings,
+            bool reschedule) {
   Metadata saved = load_metadata(path);
   for (const auto& [name, value] : settings) {
-    if (saved[name] != value)
-      fail(path, " was made with ", name, " ", saved[name], ", not ", value);
+    const bool is_length = name == "--steps";
+    if (saved[name] == value || (is_length && reschedule)) continue;
+    fail(path, " was made with ", name, " ", saved[name], ", not ", value,
+         is_length ? "; give --reschedule to go on at the rates of the new length" : "");
   }
   load_checkpoint(state, path);
 }
@@ -110,7 +115,7 @@ int64_t train(Gpt2& model, const Tensor& text, const Tensor& held_out, const Fla
   const std::string checkpoint = flags.output + "/checkpoint.safetensors";
   if (std::filesystem::exists(checkpoint)) {
     if (!flags.resume) fail(checkpoint, " exists; give --resume, or another --output");
-    resume(state, checkpoint, settings);
+    resume(state, checkpoint, settings, flags.reschedule);
     std::cout << "Resuming after step " << step << '\n';
   }
 
@@ -170,6 +175,7 @@ int main(int argc, char** argv) {
   line.add("TEXT_FILE", flags.text, "Its last tenth is held out");
   line.add("--output", flags.output, "A folder for the checkpoint and TensorBoard's log");
   line.add("--resume", flags.resume, "Go on from the checkpoint there, if there is one");
+  line.add("--reschedule", flags.reschedule, "Let --resume change --steps, and so the rates");
   line.add("--steps", flags.steps, "Steps in the whole run", 1);
   line.add("--save-every", flags.save_every, "Steps between checkpoints", 1);
   line.add("--pause-at", flags.pause_at, "Save and stop after this step; 0 means never", 0);

@@ -26,6 +26,8 @@ struct Position {
   int64_t epoch = 0;
   /// How many of the epoch's examples have been given out, to all the ranks together.
   int64_t given = 0;
+
+  [[nodiscard]] Position next_epoch() const { return {.seed = seed, .epoch = epoch + 1}; }
 };
 
 /// The batches of an epoch from `start` on. Each depends on its step alone, so any thread may make

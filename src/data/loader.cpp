@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/replica.h"
 #include "data/epoch.h"
 #include "data/prefetcher.h"
+#include "data/seed.h"
 #include "weft/core/cuda.h"
 #include "weft/ops/creation.h"
 
@@ -27,27 +27,29 @@ int64_t saved_number(const NamedTensors& state, const std::string& key) {
 }  // namespace
 
 struct Loader::State {
-  enum class Phase : uint8_t {
-    waiting,  ///< The next batch is the one at `position`.
-    running,
-    left_early,  ///< `position` is where the loop stopped, but the next one starts a new epoch.
-  };
-
   /// While a loop runs, the data set is busy on the prefetch thread, and is not asked again.
   [[nodiscard]] int64_t count_examples() const {
-    return phase == Phase::running ? examples : recipe.dataset.size();
+    return running ? examples : recipe.dataset.size();
   }
 
   void start_next_epoch() {
-    position = {.seed = position.seed, .epoch = position.epoch + 1, .given = 0};
-    phase = Phase::waiting;
+    position = position.next_epoch();
+    running = false;
+  }
+
+  [[nodiscard]] std::vector<Tensor> moved(std::vector<Tensor> batch) const {
+    if (const std::optional<Device> device = recipe.options.device) {
+      for (Tensor& field : batch) field = field.to(*device);
+    }
+    return batch;
   }
 
   Recipe recipe;
   Position position;
   /// The size of the data set when the epoch began. It may change between epochs.
   int64_t examples = 0;
-  Phase phase = Phase::waiting;
+  /// Whether a loop is under way. If not, the next one starts at `position`.
+  bool running = false;
   /// The loop that moves `position`: of nested ones, the newest.
   const Pass* leader = nullptr;
 };
@@ -56,13 +58,13 @@ struct Loader::State {
 class Loader::Pass {
  public:
   explicit Pass(std::shared_ptr<State> state) : state_(std::move(state)) {
-    if (state_->phase != State::Phase::waiting) state_->start_next_epoch();
+    if (state_->running) state_->start_next_epoch();
     start();
   }
   ~Pass() {
     if (!leads()) return;
     state_->leader = nullptr;
-    if (state_->phase == State::Phase::running) state_->phase = State::Phase::left_early;
+    if (state_->running) state_->start_next_epoch();
   }
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
@@ -70,15 +72,12 @@ class Loader::Pass {
   /// Returns false at the end of the epoch.
   bool fetch(std::vector<Tensor>& batch) {
     // A state was loaded in the loop's body.
-    if (leads() && state_->phase == State::Phase::waiting) start();
+    if (leads() && !state_->running) start();
     if (step_ == epoch_->steps()) {
       if (leads()) state_->start_next_epoch();
       return false;
     }
-    batch = prefetcher_ ? prefetcher_->take() : epoch_->batch(step_);
-    if (const std::optional<Device> device = state_->recipe.options.device) {
-      for (Tensor& field : batch) field = field.to(*device);
-    }
+    batch = state_->moved(prefetcher_ ? prefetcher_->take() : epoch_->batch(step_));
     ++step_;
     if (leads()) state_->position.given = epoch_->given_before(step_);
     return true;
@@ -106,7 +105,7 @@ class Loader::Pass {
                           epoch_->steps(), ahead);
     }
     state_->leader = this;
-    state_->phase = State::Phase::running;
+    state_->running = true;
   }
 
   std::shared_ptr<State> state_;
@@ -143,13 +142,23 @@ Loader::Loader(int64_t batch_size, const LoaderOptions& options, detail::SharedD
   batch_size = std::min(batch_size, INT64_MAX / options.world_size);
   state_ = std::make_shared<State>(
       State{.recipe = {.dataset = std::move(dataset), .batch_size = batch_size, .options = options},
-            .position = {.seed = options.seed ? *options.seed : draw_shared_seed()}});
+            .position = {.seed = choose_seed(options)}});
 }
 
 int64_t Loader::size() const { return state_->recipe.steps_in(state_->count_examples()); }
 
-int64_t Loader::epoch() const {
-  return state_->position.epoch + (state_->phase == State::Phase::left_early ? 1 : 0);
+int64_t Loader::epoch() const { return state_->position.epoch; }
+
+std::vector<Tensor> Loader::peek() const {
+  // The data set may be busy on the loop's prefetch thread.
+  if (state_->running) fail<Error>("peek: a loop over this loader is running; use its batch");
+  const int64_t examples = state_->recipe.dataset.size();
+  // A loaded epoch may have no batch left.
+  for (const Position start : {state_->position, state_->position.next_epoch()}) {
+    const Epoch ahead(state_->recipe, start, examples);
+    if (ahead.steps() > 0 && start.given < examples) return state_->moved(ahead.batch(0));
+  }
+  fail<IndexError>("peek: this loader makes no batch from its {} examples", examples);
 }
 
 Loader::Iterator Loader::begin() { return Iterator(std::make_unique<Pass>(state_)); }
@@ -182,7 +191,7 @@ void Loader::load_state_dict(const NamedTensors& state) {
   }
   state_->position = position;
   state_->examples = examples;
-  state_->phase = State::Phase::waiting;
+  state_->running = false;
 }
 
 }  // namespace weft::data

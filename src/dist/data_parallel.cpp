@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/replica.h"
+#include "data/seed.h"
 #include "dist/averaging_pass.h"
 
 namespace weft::dist {
@@ -64,7 +65,7 @@ data::LoaderOptions shard(data::LoaderOptions options) {
   group.agreement().require("shard", std::string("calls shard") +
                                          (options.shuffle ? " with shuffle" : "") +
                                          (options.drop_last ? " with drop_last" : ""));
-  uint64_t seed = options.seed ? *options.seed : draw_shared_seed();
+  uint64_t seed = data::choose_seed(options);
   group.ranks().broadcast(&seed, sizeof seed, 0);
   options.seed = seed;
   options.rank = group.rank();

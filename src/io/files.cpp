@@ -35,21 +35,22 @@ Format format_of(const InputFile& file) {
   return is_text && io::first_mark(start) == '{' ? Format::shard_index : Format::safetensors;
 }
 
-/// A tensor that has no name in its file is named "".
-NamedTensors read_tensors(const InputFile& file, Format format) {
+/// A tensor that has no name in its file is named "". Those outside `prefix` may be left out.
+NamedTensors read_tensors(const InputFile& file, Format format, std::string_view prefix) {
   if (format == Format::npy) return {{"", io::read_npy(file)}};
   if (format != Format::zip) return io::read_safetensors(file);
   const io::ZipReader archive(file);
-  return io::is_pytorch(archive) ? io::read_pytorch(archive) : io::read_npz(archive);
+  return io::is_pytorch(archive) ? io::read_pytorch(archive, prefix) : io::read_npz(archive);
 }
 
-NamedTensors read_shards(const InputFile& index) {
+NamedTensors read_shards(const InputFile& index, std::string_view prefix) {
   std::map<std::string, NamedTensors> shards;
   NamedTensors tensors;
   for (const auto& [name, path] : io::read_shard_index(index).places) {
+    if (!name.starts_with(prefix)) continue;
     if (!shards.contains(path)) {
       const InputFile shard(path, index.op());
-      shards.emplace(path, read_tensors(shard, format_of(shard)));
+      shards.emplace(path, read_tensors(shard, format_of(shard), prefix));
     }
     if (!shards[path].contains(name)) {
       index.refuse(text("puts {} in {}, which does not hold it", quoted_name(name), path));
@@ -59,9 +60,10 @@ NamedTensors read_shards(const InputFile& index) {
   return tensors;
 }
 
-NamedTensors read_any(const InputFile& file, Format format) {
+NamedTensors read_any(const InputFile& file, Format format, std::string_view prefix = {}) {
   const DeviceScope on_cpu(Device::cpu());
-  return format == Format::shard_index ? read_shards(file) : read_tensors(file, format);
+  return format == Format::shard_index ? read_shards(file, prefix)
+                                       : read_tensors(file, format, prefix);
 }
 
 NamedTensors under_prefix(const NamedTensors& tensors, const std::string& prefix,
@@ -91,7 +93,7 @@ NamedTensors load(const std::string& path, const LoadOptions& options) {
   const InputFile file(path, "load");
   const Format format = format_of(file);
   if (format == Format::npy) file.refuse("is a .npy file of one array; read it with load_tensor");
-  const NamedTensors tensors = read_any(file, format);
+  const NamedTensors tensors = read_any(file, format, options.prefix);
   if (format == Format::zip && tensors.size() == 1 && tensors.contains("")) {
     file.refuse("holds one tensor without a name; read it with load_tensor");
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <utility>
 
 #include "core/fail.h"
@@ -24,14 +25,26 @@ constexpr std::array<std::string_view, 10> storage_classes{
     "torch.IntStorage",   "torch.LongStorage",  "torch.HalfStorage", "torch.BFloat16Storage",
     "torch.FloatStorage", "torch.DoubleStorage"};
 
+/// What the names inside the item `key` must begin with, if those of its container must begin with
+/// `prefix`. Nothing if none of them can.
+std::optional<std::string_view> prefix_inside(std::string_view key, std::string_view prefix) {
+  if (key.starts_with(prefix)) return "";
+  if (prefix.starts_with(key) && prefix[key.size()] == '.') return prefix.substr(key.size() + 1);
+  return std::nullopt;
+}
+
 class Finder {
  public:
   Finder(const Pickle& pickle, const InputFile& file)
       : pickle_(pickle), file_(file), searched_(pickle.values.size()) {}
 
-  std::vector<PickledTensor> run() && {
-    visit(pickle_.root);
+  std::vector<PickledTensor> run(std::string_view prefix) && {
+    visit(pickle_.root, prefix);
     const Value& root = pickle_[pickle_.root];
+    if (found_.empty() && !prefix.empty() && root.kind != Kind::call) {
+      file_.refuse(text("has no name that begins with {}{}", quoted_name(std::string(prefix)),
+                        first_skipped_ ? "; it does have " + quoted_name(*first_skipped_) : ""));
+    }
     if (found_.empty() && root.kind == Kind::call && !calls(root, "collections.OrderedDict")) {
       refuse_object(root);
     }
@@ -48,10 +61,10 @@ class Finder {
     size_t item;
   };
 
-  void visit(Id id) {
+  void visit(Id id, std::string_view prefix) {
     const Value& value = pickle_[id];
     if (value.kind == Kind::dict || value.kind == Kind::sequence) {
-      visit_items(value);
+      visit_items(value, prefix);
     } else if (is_rebuilder(value)) {
       add_tensor(value);
     } else if (holds_storage(id)) {
@@ -59,7 +72,7 @@ class Finder {
     }
   }
 
-  void visit_items(const Value& container) {
+  void visit_items(const Value& container, std::string_view prefix) {
     const bool contains_itself = std::ranges::count(trail_, &container, &Step::container) > 0;
     if (contains_itself) return;
     if (trail_.size() == max_depth) file_.refuse(text("nests more than {} deep", max_depth));
@@ -71,9 +84,34 @@ class Finder {
     const size_t stride = container.kind == Kind::dict ? 2 : 1;
     for (size_t item = stride - 1; item < container.items.size(); item += stride) {
       trail_.push_back({.container = &container, .item = item});
-      visit(container.items[item]);
+      if (const std::optional<std::string_view> rest = follow(prefix)) {
+        visit(container.items[item], *rest);
+      }
       trail_.pop_back();
     }
+  }
+
+  /// What is left of `prefix` after the trail's last step. Nothing if that leads away from it.
+  std::optional<std::string_view> follow(std::string_view prefix) {
+    if (prefix.empty()) return prefix;
+    const std::optional<std::string> key = key_of(trail_.back(), prefix.size());
+    if (!key) return std::nullopt;
+    const std::optional<std::string_view> rest = prefix_inside(*key, prefix);
+    const Value& value = pickle_[trail_.back().container->items[trail_.back().item]];
+    if (!rest && !first_skipped_ && (value.kind == Kind::dict || is_rebuilder(value))) {
+      first_skipped_ = name();
+    }
+    return rest;
+  }
+
+  /// Text is cut to `longest` bytes. Nothing if the key is neither text nor an integer.
+  [[nodiscard]] std::optional<std::string> key_of(Step step,
+                                                  size_t longest = std::string::npos) const {
+    if (step.container->kind != Kind::dict) return std::to_string(step.item);
+    const Value& key = pickle_[step.container->items[step.item - 1]];
+    if (key.kind == Kind::integer) return std::to_string(key.number);
+    if (key.kind == Kind::text) return std::string(key.text.substr(0, longest));
+    return std::nullopt;
   }
 
   /// No value is searched twice, since a search that finds one ends the load.
@@ -94,18 +132,14 @@ class Finder {
 
   [[nodiscard]] std::string name() const {
     std::string joined;
-    for (const auto& [container, item] : trail_) {
-      if (container != trail_.front().container) joined += '.';
-      const Value* const key =
-          container->kind == Kind::dict ? &pickle_[container->items[item - 1]] : nullptr;
-      if (key == nullptr || key->kind == Kind::integer) {
-        joined += std::to_string(key == nullptr ? static_cast<int64_t>(item) : key->number);
-      } else if (key->kind == Kind::text) {
-        joined += key->text;
-      } else {
+    for (const Step& step : trail_) {
+      if (&step != &trail_.front()) joined += '.';
+      const std::optional<std::string> key = key_of(step);
+      if (!key) {
         file_.refuse(
             text("has a key after {} that is neither text nor an integer", quoted_name(joined)));
       }
+      joined += *key;
       if (name_bytes_ + std::ssize(joined) > max_header_bytes) {
         file_.refuse(text("has names past the limit of {} bytes", max_header_bytes));
       }
@@ -227,12 +261,15 @@ class Finder {
   size_t visited_ = 0;
   int64_t name_bytes_ = 0;
   std::vector<PickledTensor> found_;
+  /// The name of the first dict or tensor outside the prefix, to show in an error.
+  std::optional<std::string> first_skipped_;
 };
 
 }  // namespace
 
-std::vector<PickledTensor> find_tensors(const Pickle& pickle, const InputFile& file) {
-  return Finder(pickle, file).run();
+std::vector<PickledTensor> find_tensors(const Pickle& pickle, const InputFile& file,
+                                        std::string_view prefix) {
+  return Finder(pickle, file).run(prefix);
 }
 
 }  // namespace weft::io

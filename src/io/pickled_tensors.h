@@ -21,7 +21,8 @@ struct PickledTensor {
 };
 
 /// The tensors in a pickle's dicts, lists and tuples. Other values are left out, but `file` is
-/// refused if one of them holds a tensor.
-[[nodiscard]] std::vector<PickledTensor> find_tensors(const Pickle& pickle, const InputFile& file);
+/// refused if one of them holds a tensor. Items whose keys lead away from `prefix` are skipped.
+[[nodiscard]] std::vector<PickledTensor> find_tensors(const Pickle& pickle, const InputFile& file,
+                                                      std::string_view prefix);
 
 }  // namespace weft::io

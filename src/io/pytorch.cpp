@@ -91,7 +91,7 @@ class Storages {
 
 bool is_pytorch(const ZipReader& archive) { return pickle_folder(archive).has_value(); }
 
-NamedTensors read_pytorch(const ZipReader& archive) {
+NamedTensors read_pytorch(const ZipReader& archive, std::string_view prefix) {
   const InputFile& file = archive.file();
   const std::string folder = *pickle_folder(archive);
   if (archive.contains(folder + "constants.pkl")) {
@@ -100,7 +100,8 @@ NamedTensors read_pytorch(const ZipReader& archive) {
         "torch.save(torch.jit.load(path).state_dict(), ...)");
   }
   const std::string program = read_whole(archive, folder + "data.pkl");
-  const std::vector<PickledTensor> described = find_tensors(read_pickle(program, file), file);
+  const std::vector<PickledTensor> described =
+      find_tensors(read_pickle(program, file), file, prefix);
 
   Storages storages(archive, folder);
   NamedTensors tensors;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "io/zip_reader.h"
 #include "weft/core/named_tensors.h"
 
@@ -9,7 +11,8 @@ namespace weft::io {
 
 [[nodiscard]] bool is_pytorch(const ZipReader& archive);
 
-/// The tensors keep their strides, and share storage as they did.
-[[nodiscard]] NamedTensors read_pytorch(const ZipReader& archive);
+/// The tensors keep their strides, and share storage as they did. Those that cannot be under
+/// `prefix` are not read.
+[[nodiscard]] NamedTensors read_pytorch(const ZipReader& archive, std::string_view prefix);
 
 }  // namespace weft::io

@@ -1,5 +1,6 @@
 #include "nn/state_dict.h"
 
+#include <optional>
 #include <set>
 #include <string_view>
 
@@ -9,6 +10,7 @@
 #include "core/tensor_impl.h"
 #include "nn/member_visitor.h"
 #include "weft/core/grad_mode.h"
+#include "weft/ops/creation.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/reduction.h"
 
@@ -25,12 +27,22 @@ MemberVisitor saved_members(const Module& module) {
   return found;
 }
 
+/// Older weights have a batch norm's statistics but not its count of batches. If `key` is such a
+/// count, this is the device of the statistics.
+std::optional<Device> device_of_omitted_count(const std::string& key, const NamedTensors& state) {
+  const std::string owner = key.substr(0, key.rfind('.') + 1);
+  if (key != owner + "num_batches_tracked" || state.contains(key)) return std::nullopt;
+  const std::string mean_key = owner + "running_mean";
+  if (!state.contains(mean_key) || !state.at(mean_key).defined()) return std::nullopt;
+  return state.at(mean_key).device();
+}
+
 IncompatibleKeys compare_keys(const MemberVisitor& found, const NamedTensors& state) {
   std::set<std::string_view> keys;
   std::set<const TensorImpl*> supplied;
   for (const auto& [key, tensor, role, member] : found.tensors) {
     keys.insert(key);
-    if (state.contains(key)) supplied.insert(&impl(tensor));
+    if (state.contains(key) || device_of_omitted_count(key, state)) supplied.insert(&impl(tensor));
   }
 
   IncompatibleKeys result;
@@ -90,7 +102,12 @@ void load_checked_state(const Module& module, const NamedTensors& state) {
   const NoGrad no_grad;
   const MemberVisitor found = saved_members(module);
   for (const auto& [key, tensor, role, member] : found.tensors) {
-    if (!state.contains(key) || tensor.is_frozen()) continue;
+    if (tensor.is_frozen()) continue;
+    if (const std::optional<Device> device = device_of_omitted_count(key, state);
+        device && tensor.device().is_meta()) {
+      replace_elements(tensor, zeros(tensor.shape(), {.dtype = tensor.dtype(), .device = device}));
+    }
+    if (!state.contains(key)) continue;
     const Tensor value = state.at(key);
     if (tensor.device().is_meta()) {
       replace_elements(tensor, value.to(tensor.dtype()).clone());

@@ -1,6 +1,7 @@
 #include "weft/nn/transformer.h"
 
 #include "nn/initialise.h"
+#include "nn/member_visitor.h"
 #include "weft/ops/activation.h"
 
 namespace weft::nn {
@@ -16,6 +17,18 @@ LayerNorm norm_for(int64_t d_model, const TransformerEncoderLayerOptions& option
                              .bias = options.bias,
                              .device = options.device,
                              .dtype = options.dtype});
+}
+
+/// Copies what a state dict leaves out: which tensors learn, and which modules are in training.
+void copy_modes(const Module& source, Module& copy) {
+  const weft::detail::MemberVisitor from(source);
+  const weft::detail::MemberVisitor to(copy);
+  for (size_t i = 0; i < to.tensors.size(); ++i) {
+    to.tensors[i].tensor.requires_grad_(from.tensors[i].tensor.requires_grad());
+  }
+  for (size_t i = 0; i < to.modules.size(); ++i) {
+    to.modules[i].module->train(from.modules[i].module->is_training());
+  }
 }
 
 }  // namespace
@@ -79,6 +92,7 @@ TransformerEncoder::TransformerEncoder(const TransformerEncoderLayer& encoder_la
   for (int64_t i = 0; i < num_layers; ++i) {
     layers.emplace_back(model.size(1), encoder_layer.nhead_, twin)
         .load_state_dict(encoder_layer.state_dict());
+    copy_modes(encoder_layer, layers.back());
   }
 }
 

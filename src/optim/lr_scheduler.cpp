@@ -90,8 +90,11 @@ double CosineAnnealingLR::next_lr(double lr, double initial_lr) const {
   // The trough has no height to scale.
   const int64_t before = last_epoch() - 1;
   const bool leaves_trough = before % t_max_ == 0 && before / t_max_ % 2 == 1;
-  if (leaves_trough) return lr + (initial_lr - eta_min_) * (1 - height(1));
-  return eta_min_ + (lr - eta_min_) * (height(last_epoch()) / height(before));
+  const double next = leaves_trough
+                          ? lr + (initial_lr - eta_min_) * (1 - height(1))
+                          : eta_min_ + (lr - eta_min_) * (height(last_epoch()) / height(before));
+  // Rounding can take a rate that comes back to 0 just below it.
+  return std::max(next, 0.0);
 }
 
 void CosineAnnealingLR::options(Fields& fields) {

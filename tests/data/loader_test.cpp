@@ -2,7 +2,7 @@
 #include <functional>
 #include <stdexcept>
 #include <thread>
-#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "support/expect.h"
@@ -147,19 +147,55 @@ TEST(Loader, ResumesFromEveryPlaceWithOrWithoutPrefetch) {
   }
 }
 
-TEST(Loader, LeftEarlyStartsAnewButSavesItsPlace) {
+TEST(Loader, LeftEarlyEndsItsEpochInTheSavedStateToo) {
   for (const int prefetch : {0, 1, 8}) {
     data::Loader loader(Numbers{6}, 2, {.prefetch = prefetch});
-    EXPECT_IDENTICAL((*loader.begin())[0], tensor({0, 1}));
-    const NamedTensors state = loader.state_dict();
+    NamedTensors before_break;
+    for ([[maybe_unused]] const auto& batch : loader) {
+      before_break = loader.state_dict();
+      break;
+    }
+    const NamedTensors after_break = loader.state_dict();
     EXPECT_EQ(loader.epoch(), 1);
     EXPECT_EQ(one_epoch(loader), (Batches{{0, 1}, {2, 3}, {4, 5}}));
     EXPECT_EQ(loader.epoch(), 2);
 
-    loader.load_state_dict(state);
+    loader.load_state_dict(after_break);
+    EXPECT_EQ(loader.epoch(), 1);
+    EXPECT_EQ(one_epoch(loader), (Batches{{0, 1}, {2, 3}, {4, 5}}));
+
+    loader.load_state_dict(before_break);
     EXPECT_EQ(loader.epoch(), 0);
     EXPECT_IDENTICAL((*loader.begin())[0], tensor({2, 3}));
   }
+}
+
+TEST(Loader, PeeksAtTheNextBatchAndChangesNothing) {
+  const Training whole(augmenting(4, {.seed = 1}));
+  // Event 2 is an epoch's last batch, and event 3 is the mark after it.
+  for (const auto& [stop, next] : {std::pair{0, 1}, {2, 4}, {3, 4}}) {
+    data::Loader loader = augmenting(4, {.prefetch = 2});
+    loader.load_state_dict(whole.states[stop]);
+    EXPECT_EQ(loader.peek()[0].to_vector<int>(), whole.events[next]);
+    EXPECT_EQ(Training(std::move(loader)).events,
+              Batches(whole.events.begin() + stop + 1, whole.events.end()));
+  }
+  data::Loader moving(Numbers{2}, 2, {.device = Device::meta()});
+  EXPECT_TRUE(moving.peek()[0].device().is_meta());
+  const auto loop = moving.begin();
+  EXPECT_FAILS(moving.peek(), Error, "is running");
+  EXPECT_FAILS(data::Loader(Numbers{2}, 3, {.drop_last = true}).peek(), IndexError, "no batch");
+}
+
+TEST(Loader, DrawsASeedOnlyIfItNeedsOne) {
+  const auto draws = [](const data::LoaderOptions& options) {
+    const Tensor before = default_generator().get_state();
+    const data::Loader loader(Numbers{4}, 2, options);
+    return any(default_generator().get_state() != before).item<bool>();
+  };
+  EXPECT_FALSE(draws({}));
+  EXPECT_TRUE(draws({.shuffle = true}));
+  EXPECT_TRUE(draws({.transforms = {data::random_horizontal_flip()}}));
 }
 
 TEST(Loader, RollsBackInsideALoop) {
@@ -187,7 +223,7 @@ TEST(Loader, RefusesAStateThatDoesNotFit) {
   data::Loader loader(Numbers{6}, 2);
   data::Loader larger(Numbers{7}, 2);
   loader.load_state_dict(larger.state_dict());
-  std::ignore = larger.begin();
+  const auto loop = larger.begin();
   NamedTensors state = larger.state_dict();
   EXPECT_FAILS(loader.load_state_dict(state), ShapeError, "7 examples", "has 6");
   state.set("position", tensor(8));
@@ -255,7 +291,8 @@ TEST(Loader, ThrowsAtTheBatchThatFailed) {
     EXPECT_FAILS(for ([[maybe_unused]] const auto& batch : loader)++ steps, std::domain_error,
                  "bad example");
     EXPECT_EQ(steps, 3);
-    EXPECT_IDENTICAL(loader.state_dict().at("position"), tensor(3));
+    EXPECT_EQ(loader.epoch(), 1);
+    EXPECT_IDENTICAL(loader.state_dict().at("position"), tensor(0));
   }
 }
 

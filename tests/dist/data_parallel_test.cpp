@@ -181,7 +181,7 @@ TEST(DataParallel, DrawsOtherMasksOnEachRankFromOneState) {
   EXPECT_EQ(distinct.size(), masks.size());
 
   expect_same_on_all_ranks(default_generator().get_state());
-  const data::Loader loader(data::TensorDataset(alone), 1);
+  const data::Loader loader(data::TensorDataset(alone), 1, {.shuffle = true});
   expect_same_on_all_ranks(loader.state_dict().at("seed"));
 }
 

@@ -53,7 +53,7 @@ TEST(PyTorchFile, ReadsACheckpointAsUsersSaveIt) {
   expect_holds(checkpoint, {{"-7.1", ones({1})}, {"300.0", zeros({1})}}, {.prefix = "others."});
   EXPECT_EQ(load(checkpoint).size(), 24U);
   EXPECT_FALSE(load(checkpoint).at("model.weight").requires_grad());
-  EXPECT_FAILS(load(checkpoint, {.prefix = "net."}), IoError, "\"net.\"", "\"dtypes.bool\"");
+  EXPECT_FAILS(load(checkpoint, {.prefix = "net."}), IoError, "\"net.\"", "\"dtypes\"");
 }
 
 TEST(PyTorchFile, KeepsViewsOnTheirStorage) {
@@ -100,6 +100,24 @@ TEST(PyTorchFile, NamesWhatIsNotAStateDict) {
   EXPECT_FAILS(load_value(dict("N" + one)), IoError, "neither text nor an integer");
   EXPECT_FAILS(load_pickle(dict(word("a.b") + one + word("a") + dict(word("b") + one))), IoError,
                "two tensors", "\"a.b\"");
+}
+
+TEST(PyTorchFile, SkipsWhatIsOutsideThePrefix) {
+  const std::string one = view(0, {}, {});
+  const std::string object = call("torch.optim", "Adam", "") + dict(word("state") + one) + "b";
+  const std::string complex = view(0, {}, {}, "ComplexFloatStorage");
+  const TempDir folder;
+  const std::string path = folder.write(
+      "run",
+      archive(dict(word("mode") + object + word("models") + complex + "N" + one + word("model") +
+                   dict(word("a.w") + one + word("b") + "(" + complex + one + "t") +
+                   word("model.a.v") + one)));
+  EXPECT_EQ(load(path, {.prefix = "model.a."}).size(), 2U);
+  EXPECT_TRUE(load(path, {.prefix = "model.a"}).contains(".w"));
+  EXPECT_EQ(load(path, {.prefix = "model.b.1"}).size(), 1U);
+  EXPECT_FAILS(load(path, {.prefix = "model."}), IoError, "\"model.b.0\"", "ComplexFloatStorage");
+  EXPECT_FAILS(load(path, {.prefix = "mode."}), IoError, "torch.optim.Adam");
+  EXPECT_FAILS(load(path, {.prefix = "net."}), IoError, "no name that begins with \"net.\"");
 }
 
 TEST(PyTorchFile, KeepsViewsInsideTheirStorage) {

@@ -37,7 +37,8 @@ TEST_F(TrainGpt, ResumesToTheSameBytes) {
   EXPECT_TRUE(read_file(folder / "gpt-run/checkpoint.safetensors") ==
               read_file(folder / "whole/checkpoint.safetensors"));
   EXPECT_CONTAINS(output_of(small + "--steps 12 --resume"), "after step 12: ");
-  EXPECT_CONTAINS(output_of(small + "--steps 14 --resume"), "after step 14: ");
+  expect_refused(small + "--steps 14 --resume", "--steps 12, not 14; give --reschedule");
+  EXPECT_CONTAINS(output_of(small + "--steps 14 --resume --reschedule"), "after step 14: ");
 }
 
 TEST_F(TrainGpt, ResumesOnAnotherDevice) {

@@ -208,5 +208,44 @@ TEST(Layers, RefuseInputsThatDoNotFit) {
   EXPECT_EQ(batch_norm.num_batches_tracked.item<int>(), 0);
 }
 
+TEST(Layers, BatchNormLoadsWeightsWithoutACount) {
+  NamedTensors state = nn::Sequential{nn::BatchNorm1d(3)}.state_dict();
+  state.erase("0.num_batches_tracked");
+  nn::Sequential used{nn::BatchNorm1d(3)};
+  used(randn({2, 3}));
+  EXPECT_TRUE(used.load_state_dict(state).missing_keys.empty());
+  EXPECT_IDENTICAL(used.state_dict().at("0.num_batches_tracked"), tensor(1));
+
+  nn::Sequential hollow{nn::BatchNorm1d(3, {.device = Device::meta()})};
+  hollow.load_state_dict(state);
+  EXPECT_IDENTICAL(hollow.state_dict().at("0.num_batches_tracked"), tensor(0));
+
+  state.erase("0.running_var");
+  EXPECT_FAILS(used.load_state_dict(state), IndexError, "0.running_var");
+}
+
+TEST(Layers, EncoderCopiesItsLayersModes) {
+  nn::TransformerEncoderLayer block(4, 2, {.dim_feedforward = 4});
+  block.linear1.requires_grad_(false);
+  block.eval();
+  block.dropout1.train();
+  const nn::TransformerEncoder encoder(block, 2);
+  for (const nn::TransformerEncoderLayer& layer : encoder.layers) {
+    EXPECT_FALSE(layer.linear1.weight.requires_grad());
+    EXPECT_TRUE(layer.linear2.weight.requires_grad());
+    EXPECT_FALSE(layer.is_training());
+    EXPECT_TRUE(layer.dropout1.is_training());
+  }
+}
+
+TEST(Layers, LossesConvertOnlyTheirOwnWeights) {
+  const Tensor weight = ones({2});
+  nn::BCEWithLogitsLoss loss({.weight = weight, .pos_weight = weight});
+  loss.to(float64);
+  EXPECT_IDENTICAL(weight, ones({2}));
+  EXPECT_EQ(loss.state_dict().at("weight").dtype(), float64);
+  EXPECT_EQ(loss.state_dict().at("pos_weight").dtype(), float64);
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -132,6 +132,15 @@ TEST(Schedule, SavedOptionsWin) {
   EXPECT_EQ(schedule.last_epoch(), 1);
 }
 
+TEST(Schedule, CosineComesBackToARateOfZero) {
+  for (int t_max = 1; t_max < 50; ++t_max) {
+    SGD sgd({ones({1}).requires_grad_()}, {.lr = 0});
+    CosineAnnealingLR schedule(sgd, t_max, {.eta_min = 1e-5});
+    for (int step = 0; step < 2 * t_max; ++step) schedule.step();
+    EXPECT_NEAR(sgd.lr(), 0, 1e-15) << t_max;
+  }
+}
+
 TEST(Schedule, RefusesBadOptions) {
   SGD sgd = two_groups();
   SGD other = two_groups();

@@ -24,7 +24,7 @@ struct LoaderOptions {
   /// How many batches a thread of its own makes ahead of the loop. The batches are the same.
   int prefetch = 0;
   /// Decides the orders and the transforms' draws. By default it is drawn from the default
-  /// generator when the loader is built.
+  /// generator when the loader is built, if it shuffles or has transforms.
   std::optional<uint64_t> seed{};
   /// Each step cuts the next `world_size` batches from the order, and this loader gets the one at
   /// `rank`. All the ranks need the same seed.
@@ -80,7 +80,12 @@ class WEFT_API Loader {
   /// The epoch of the loop that is running, or else of the next one, from 0.
   [[nodiscard]] int64_t epoch() const;
 
-  /// Starts an epoch, or the rest of a loaded one. A loop that is left early ends its epoch.
+  /// The batch that the loops will be given next. It changes no state, whereas `*begin()` uses up
+  /// an epoch. Throws inside a loop over this loader.
+  [[nodiscard]] std::vector<Tensor> peek() const;
+
+  /// Starts an epoch, or the rest of a loaded one. A loop that is left early ends its epoch, so to
+  /// pause partway through one, save before the `break`.
   [[nodiscard]] Iterator begin();
   [[nodiscard]] static End end() { return {}; }
 

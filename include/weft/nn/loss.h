@@ -8,11 +8,14 @@
 // The loss functions as modules that keep their options: `nn::MSELoss loss; loss(x, target)`.
 namespace weft::nn {
 
-/// The tensors among the options are buffers, so `to()` moves them.
+/// The tensors among the options are buffers, so `to()` moves them, but not the caller's.
 template <class Options, Tensor (*Function)(Tensor, Tensor, const Options&)>
 class Loss : public Module {
  public:
-  explicit Loss(Options options = {}) : options_(std::move(options)) {}
+  explicit Loss(Options options = {}) : options_(std::move(options)) {
+    if constexpr (requires { options_.weight; }) take_own_handle(options_.weight);
+    if constexpr (requires { options_.pos_weight; }) take_own_handle(options_.pos_weight);
+  }
 
   Tensor operator()(Tensor x, Tensor target) const {
     return Function(std::move(x), std::move(target), options_);
@@ -24,6 +27,11 @@ class Loss : public Module {
   }
 
  private:
+  /// One that requires a gradient stays shared, so that the gradient reaches it.
+  static void take_own_handle(Tensor& weight) {
+    if (weight.defined() && !weight.requires_grad()) weight = weight.detach();
+  }
+
   Options options_;
 };
 
