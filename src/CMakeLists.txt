@@ -37,6 +37,17 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT WEFT_SANITIZE)
     PROPERTIES COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
 endif()
 
+# Leaf loops inline thousands of temporaries. To track the scope of each takes four times as long.
+if(WEFT_SANITIZE)
+  foreach(source ${sources})
+    file(STRINGS ${source} has_leaf_loops REGEX "^#define HWY_TARGET_INCLUDE")
+    if(has_leaf_loops)
+      set_property(SOURCE ${source} APPEND PROPERTY COMPILE_OPTIONS
+        -fno-sanitize-address-use-after-scope)
+    endif()
+  endforeach()
+endif()
+
 add_library(weft SHARED $<TARGET_OBJECTS:weft_objects>)
 add_library(weft::weft ALIAS weft)
 set_target_properties(weft PROPERTIES
