@@ -55,7 +55,7 @@ TEST_F(TrainGpt, KeepsAnEarlierRunFromHarm) {
   expect_refused(small, "give --resume");
   expect_refused(small + "--resume --lr 0.5", "--lr 0.001, not 0.5");
   folder.write("text", std::string(1000, 'x'));
-  expect_refused(small + "--resume", "a text with checksum");
+  expect_refused(small + "--resume --steps 1", "a text with checksum");
   EXPECT_TRUE(read_file(folder / "gpt-run/checkpoint.safetensors") == saved);
 }
 
