@@ -84,7 +84,7 @@ double best_rate(size_t threads, size_t bytes, size_t (*job)(float*, size_t)) {
       together.arrive_and_wait();
       const auto start = Clock::now();
       size_t done = 0;
-      while (done < 100'000'000) done += job(data.get(), count);
+      while (done < 500'000'000) done += job(data.get(), count);
       together.arrive_and_wait();
       const std::chrono::duration<double> took = Clock::now() - start;
       if (keeps_time) best = std::max(best, static_cast<double>(threads * done) / took.count());
