@@ -1,4 +1,4 @@
-"""Measures how the models' peak memory compares with PyTorch's, and how they grow with the batch."""
+"""Measures the models' peak memory beside PyTorch's, and how they grow with the batch."""
 
 import argparse
 import json
