@@ -53,8 +53,8 @@ struct AttentionProblem {
   [[nodiscard]] int64_t keys_of(int64_t query) const {
     return op.causal ? std::min(query + 1, keys) : keys;
   }
-  /// How far apart rows of scores are: an odd number of cache lines, so that they share no set.
-  [[nodiscard]] int64_t score_step() const { return (ceil_div(keys, 16) | 1) * 16; }
+  /// How far apart rows of scores are.
+  [[nodiscard]] int64_t score_step() const { return odd_lines(keys); }
   /// Roughly, for all the heads of one group.
   [[nodiscard]] int64_t group_cycles() const {
     const int64_t rows = std::max<int64_t>(heads_per_group() * queries, 8);

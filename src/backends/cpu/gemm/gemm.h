@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "backends/cpu/gemm/microkernel.h"
+#include "core/arithmetic.h"
 #include "core/blocks.h"
 #include "core/packings.h"
 
@@ -36,6 +37,11 @@ void gemm(const Gemm<T>& problem);
   Vector<int64_t> offsets(static_cast<size_t>(count));
   for (int64_t i = 0; i < count; ++i) offsets[i] = i * step;
   return offsets;
+}
+
+/// An odd number of cache lines, so that addresses this far apart visit every set of L1.
+[[nodiscard]] constexpr int64_t odd_lines(int64_t floats) {
+  return (ceil_div(floats, 16) | 1) * 16;
 }
 
 /// About how many cycles this many multiply-adds take.

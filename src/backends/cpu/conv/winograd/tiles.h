@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu/conv/winograd/transforms.h"
+#include "backends/cpu/gemm/gemm.h"
 #include "core/arithmetic.h"
 #include "core/blocks.h"
 #include "core/parallel.h"
@@ -52,11 +53,6 @@ class Tiles {
   int64_t across_;
   int64_t count_;
 };
-
-/// An odd number of cache lines, so that addresses this far apart visit every set of L1.
-[[nodiscard]] constexpr int64_t odd_lines(int64_t floats) {
-  return (ceil_div(floats, 16) | 1) * 16;
-}
 
 /// A matrix for each point.
 class PointMatrices {
