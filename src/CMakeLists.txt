@@ -38,7 +38,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT WEFT_SANITIZE)
 endif()
 
 # Leaf loops inline thousands of temporaries. To track the scope of each takes four times as long.
-if(WEFT_SANITIZE)
+if(WEFT_SANITIZE MATCHES address)
   foreach(source ${sources})
     file(STRINGS ${source} has_leaf_loops REGEX "^#define HWY_TARGET_INCLUDE")
     if(has_leaf_loops)

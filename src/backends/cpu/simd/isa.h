@@ -14,7 +14,11 @@
 #include <cstdint>
 
 // Every target costs build time and size, so only these are compiled.
+#ifdef WEFT_WITHOUT_AVX512
+#define HWY_DISABLED_TARGETS (~(HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#else
 #define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#endif
 
 namespace weft::cpu {
 
