@@ -5,9 +5,11 @@
 #include "weft/autograd/checkpoint.h"
 
 #include <memory>
+#include <mutex>
 
 #include "core/fail.h"
 #include "core/random_tape.h"
+#include "core/scoped_value.h"
 #include "core/thread_state.h"
 #include "dispatch/graph.h"
 #include "weft/core/autocast.h"
@@ -32,7 +34,7 @@ class Checkpoint final : public SaveDiverter, public std::enable_shared_from_thi
     // Slots hold their tensors until the end, so that both runs reuse the same temporaries.
     tape_.outer = thread_state.random_tape;
     Tensors outputs = run(inputs);
-    for (Slot& slot : slots_) slot.tensor = {};
+    empty_slots();
     tape_.replays = true;
     return outputs;
   }
@@ -74,14 +76,16 @@ class Checkpoint final : public SaveDiverter, public std::enable_shared_from_thi
     Ticket(std::shared_ptr<Checkpoint> owner, size_t index)
         : owner_(std::move(owner)), index_(index) {}
     ~Ticket() override {
+      const std::lock_guard lock(owner_->mutex_);
       Slot& slot = owner_->slots_[index_];
       slot.claimed = false;
       if (owner_->tape_.replays) slot.tensor = {};
     }
 
-    [[nodiscard]] const SavedTensor& fetch() const override {
+    [[nodiscard]] Tensor restore(std::string_view op, const Edge& history) const override {
+      const std::lock_guard lock(owner_->mutex_);
       if (!owner_->slots_[index_].tensor.defined()) owner_->run_again();
-      return owner_->slots_[index_].tensor;
+      return owner_->slots_[index_].tensor.restore(op, history);
     }
 
    private:
@@ -95,17 +99,13 @@ class Checkpoint final : public SaveDiverter, public std::enable_shared_from_thi
         "must do the same ops each time, and its weights must not be written in between");
   }
 
+  void empty_slots() {
+    for (Slot& slot : slots_) slot.tensor = {};
+  }
+
   Tensors run(const Tensors& inputs) {
-    struct Restore {
-      SaveDiverter* diverter;
-      RandomTape* tape;
-      ~Restore() {
-        thread_state.save_diverter = diverter;
-        thread_state.random_tape = tape;
-      }
-    };
-    const Restore restore{std::exchange(thread_state.save_diverter, this),
-                          std::exchange(thread_state.random_tape, &tape_)};
+    const ScopedValue diverted(thread_state.save_diverter, this);
+    const ScopedValue taped(thread_state.random_tape, &tape_);
     return function_(inputs);
   }
 
@@ -119,8 +119,14 @@ class Checkpoint final : public SaveDiverter, public std::enable_shared_from_thi
     }
     next_ = 0;
     tape_.next = 0;
-    run(inputs);
-    if (next_ != slots_.size()) fail_differs();
+    try {
+      run(inputs);
+      if (next_ != slots_.size()) fail_differs();
+    } catch (...) {
+      // A later pass must not trust half a run.
+      empty_slots();
+      throw;
+    }
     for (Slot& slot : slots_) {
       if (!slot.claimed) slot.tensor = {};
     }
@@ -130,6 +136,8 @@ class Checkpoint final : public SaveDiverter, public std::enable_shared_from_thi
   Vector<Input> inputs_;
   Device device_ = default_device();
   DType autocast_dtype_ = get_autocast_dtype();
+  /// Guards the rest, since threads may share a retained graph. The function may free its nodes.
+  std::recursive_mutex mutex_;
   RandomTape tape_;
   Vector<Slot> slots_;
   size_t next_ = 0;

@@ -94,7 +94,8 @@ class FunctionNode final : public Node {
   }
 
   void release_saved() override {
-    released_ = released_ || !saved_.empty();
+    if (saved_.empty()) return;
+    released_ = true;
     saved_.clear();
   }
 

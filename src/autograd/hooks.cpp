@@ -1,6 +1,7 @@
 #include "autograd/hooks.h"
 
 #include <array>
+#include <atomic>
 #include <functional>
 
 #include "core/fail.h"
@@ -11,9 +12,12 @@
 namespace weft {
 
 struct detail::Hook {
+  Hook(int which, std::function<Tensor(const Tensor&)> function)
+      : output(which), call(std::move(function)) {}
+
   int output;
   std::function<Tensor(const Tensor&)> call;
-  bool removed = false;
+  std::atomic<bool> removed = false;
 };
 
 void HookHandle::remove() {
@@ -27,9 +31,9 @@ HookHandle Tensor::add_hook(std::function<Tensor(const Tensor&)> hook) const {
     fail<AutogradError>("register_hook: this tensor gets no gradient; it needs requires_grad");
   }
   auto& hooks = node_of(edge)->hooks;
-  std::erase_if(hooks, [](const auto& old) { return old->removed; });
+  std::erase_if(hooks, [](const auto& old) { return old->removed.load(); });
   HookHandle handle;
-  handle.hook_ = hooks.emplace_back(new detail::Hook{edge.output, std::move(hook)});
+  handle.hook_ = hooks.emplace_back(std::make_shared<detail::Hook>(edge.output, std::move(hook)));
   return handle;
 }
 

@@ -1,5 +1,7 @@
 #include "autograd/leaf.h"
 
+#include <mutex>
+
 #include "core/fail.h"
 #include "dispatch/apply.h"
 #include "ops/checks.h"

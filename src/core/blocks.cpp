@@ -1,15 +1,16 @@
 #include "core/blocks.h"
 
-#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
 #include <mutex>
 #include <new>
 #include <utility>
 
 #include "core/fail.h"
+#include "core/fork.h"
 
 namespace weft {
 namespace {
@@ -59,17 +60,14 @@ void return_to_system(FreeBlock* list) {
   }
 }
 
+constinit std::mutex shared_mutex;
+[[maybe_unused]] const bool fork_waits = hold_across_fork<shared_mutex>();
+
 /// Large blocks, newest first, so that the warmest is reused and the stalest is dropped.
 class SharedCache {
  public:
-  static SharedCache& instance() {
-    // Never destroyed, since static tensors may be freed after it would be.
-    static SharedCache& cache = *new SharedCache;
-    return cache;
-  }
-
   void* take(size_t bytes) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(shared_mutex);
     for (FreeBlock** link = &newest_; *link != nullptr; link = &(*link)->next) {
       if ((*link)->bytes != bytes) continue;
       bytes_ -= bytes;
@@ -79,7 +77,7 @@ class SharedCache {
   }
 
   void put(void* block, size_t bytes) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(shared_mutex);
     if (bytes > limit_) {
       return_to_system(block, bytes);
       return;
@@ -90,27 +88,21 @@ class SharedCache {
   }
 
   [[nodiscard]] size_t bytes() {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(shared_mutex);
     return bytes_;
   }
 
   void set_limit(size_t bytes) {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(shared_mutex);
     trim(limit_ = bytes);
   }
 
   void clear() {
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(shared_mutex);
     trim(0);
   }
 
  private:
-  SharedCache() {
-    // A child must not inherit the lock from a thread that it does not have.
-    const auto unlock = [] { instance().mutex_.unlock(); };
-    pthread_atfork([] { instance().mutex_.lock(); }, unlock, unlock);
-  }
-
   void trim(size_t limit) {
     bytes_ = 0;
     FreeBlock** link = &newest_;
@@ -120,16 +112,53 @@ class SharedCache {
     return_to_system(std::exchange(*link, nullptr));
   }
 
-  std::mutex mutex_;
   FreeBlock* newest_ = nullptr;
   size_t bytes_ = 0;
   size_t limit_ = 1024 * mib;
 };
 
+/// It has no destructor, since static tensors may be freed at any time.
+constinit SharedCache shared_cache;
+
+/// For a block that the thread does not keep.
+void pass_on(void* block, size_t bytes) {
+  if (caching && bytes > ThreadCache::largest_block) {
+    shared_cache.put(block, bytes);
+  } else {
+    return_to_system(block, bytes);
+  }
+}
+
+/// Drops older blocks, largest first, so that what the thread now uses ends up in its cache.
+bool make_room(ThreadCache& cache, size_t bytes) {
+  const size_t limit = ThreadCache::limit.load(std::memory_order_relaxed);
+  while (cache.bytes > 0 && cache.bytes + bytes > limit) {
+    const auto list = std::find_if(cache.older.rbegin(), cache.older.rend(), std::identity());
+    if (list == cache.older.rend()) {
+      std::swap(cache.older, cache.recent);
+    } else {
+      const SizeClass size((*list)->bytes);
+      pass_on(cache.pop(*list, size), size.bytes);
+    }
+  }
+  return bytes <= limit;
+}
+
+void* take_from_caches(SizeClass size) {
+  ThreadCache* const cache = thread_state.cache;
+  if (cache != nullptr && size.bytes <= ThreadCache::largest_block_alone) {
+    for (FreeBlock** list : {&cache->recent[size.index], &cache->older[size.index]}) {
+      if (*list != nullptr) return cache->pop(*list, size);
+    }
+  }
+  return size.bytes > ThreadCache::largest_block ? shared_cache.take(size.bytes) : nullptr;
+}
+
 void clear_thread_cache() {
   if (thread_state.cache == nullptr) return;
   const ThreadCache cached = std::exchange(*thread_state.cache, {});
-  for (FreeBlock* list : cached.lists) return_to_system(list);
+  for (FreeBlock* list : cached.recent) return_to_system(list);
+  for (FreeBlock* list : cached.older) return_to_system(list);
 }
 
 void start_thread_cache() {
@@ -147,26 +176,26 @@ void start_thread_cache() {
 }  // namespace
 
 size_t cached_block_bytes() {
-  return SharedCache::instance().bytes() +
-         (thread_state.cache != nullptr ? thread_state.cache->bytes : 0);
+  return shared_cache.bytes() + (thread_state.cache != nullptr ? thread_state.cache->bytes : 0);
 }
 
 void limit_block_caches(size_t bytes) {
-  SharedCache::instance().set_limit(bytes);
+  shared_cache.set_limit(bytes);
   ThreadCache::limit = std::min(bytes, ThreadCache::most_bytes);
   if (cached_block_bytes() > bytes) clear_thread_cache();
 }
 
 void clear_block_caches() {
-  SharedCache::instance().clear();
+  shared_cache.clear();
   clear_thread_cache();
 }
 
 void* allocate_beyond_thread_cache(size_t bytes) {
-  if (caching) bytes = SizeClass(bytes).bytes;
-  if (caching && thread_state.cache == nullptr && !thread_state.exiting) start_thread_cache();
-  if (bytes > ThreadCache::largest_block) {
-    if (void* block = SharedCache::instance().take(bytes)) return block;
+  if (caching) {
+    if (thread_state.cache == nullptr && !thread_state.exiting) start_thread_cache();
+    const SizeClass size(bytes);
+    if (void* block = take_from_caches(size)) return block;
+    bytes = size.bytes;
   }
   if (void* block = take_from_system(bytes)) return block;
 
@@ -177,11 +206,14 @@ void* allocate_beyond_thread_cache(size_t bytes) {
 }
 
 void free_beyond_thread_cache(void* block, size_t bytes) noexcept {
-  bytes = SizeClass(bytes).bytes;
-  if (caching && bytes > ThreadCache::largest_block) {
-    SharedCache::instance().put(block, bytes);
+  const SizeClass size(bytes);
+  ThreadCache* const cache = thread_state.cache;
+  const size_t largest = thread_state.thread_limit == 1 ? ThreadCache::largest_block_alone
+                                                        : ThreadCache::largest_block;
+  if (cache != nullptr && size.bytes <= largest && make_room(*cache, size.bytes)) {
+    cache->push(block, size);
   } else {
-    return_to_system(block, bytes);
+    pass_on(block, size.bytes);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -39,15 +40,30 @@ struct FreeBlock {
   size_t bytes;
 };
 
-/// One thread's small blocks, in a list per size class.
+/// One thread's blocks, in a list per size class.
 struct ThreadCache {
   static constexpr size_t largest_block = size_t{256} << 10;
+  /// Under `ThreadLimit{1}` it keeps larger ones too, so that a real-time thread takes no lock.
+  static constexpr size_t largest_block_alone = size_t{8} << 20;
   static constexpr size_t most_bytes = size_t{16} << 20;
   /// Lower, if the user's limit is.
   static inline constinit std::atomic<size_t> limit = most_bytes;
 
-  std::array<FreeBlock*, SizeClass(largest_block).index + 1> lists{};
+  using Lists = std::array<FreeBlock*, SizeClass(largest_block_alone).index + 1>;
+
+  [[nodiscard]] void* pop(FreeBlock*& list, SizeClass size) {
+    bytes -= size.bytes;
+    return std::exchange(list, list->next);
+  }
+  void push(void* block, SizeClass size) {
+    recent[size.index] = new (block) FreeBlock{recent[size.index], size.bytes};
+    bytes += size.bytes;
+  }
+
   size_t bytes = 0;
+  Lists recent{};
+  /// A full cache drops these first. When none is left, the recent ones become the older ones.
+  Lists older{};
 };
 
 [[nodiscard]] void* allocate_beyond_thread_cache(size_t bytes);
@@ -58,11 +74,10 @@ void free_beyond_thread_cache(void* block, size_t bytes) noexcept;
   const SizeClass size(bytes);
   ThreadCache* const cache = thread_state.cache;
   if (bytes > ThreadCache::largest_block || cache == nullptr ||
-      cache->lists[size.index] == nullptr) {
+      cache->recent[size.index] == nullptr) {
     return allocate_beyond_thread_cache(bytes);
   }
-  cache->bytes -= size.bytes;
-  return std::exchange(cache->lists[size.index], cache->lists[size.index]->next);
+  return cache->pop(cache->recent[size.index], size);
 }
 
 /// `bytes` is what the block was asked for with. Any thread may free it.
@@ -74,8 +89,7 @@ inline void free_block(void* block, size_t bytes) noexcept {
     free_beyond_thread_cache(block, bytes);
     return;
   }
-  cache->lists[size.index] = new (block) FreeBlock{cache->lists[size.index], size.bytes};
-  cache->bytes += size.bytes;
+  cache->push(block, size);
 }
 
 // These cover the shared cache and the calling thread's. The limit binds every thread's.
@@ -116,7 +130,7 @@ template <class T>
 class Scratch {
  public:
   explicit Scratch(int64_t count)
-      : bytes_(static_cast<size_t>(count) * sizeof(T)),
+      : bytes_(std::min(static_cast<size_t>(count), most_count) * sizeof(T)),
         data_(count > 0 ? static_cast<T*>(allocate_block(bytes_)) : nullptr) {}
   ~Scratch() {
     if (data_ != nullptr) free_block(data_, bytes_);
@@ -128,6 +142,9 @@ class Scratch {
   T& operator[](int64_t i) const { return data_[i]; }
 
  private:
+  /// No system grants this many, so a larger count throws instead of wrapping around.
+  static constexpr size_t most_count = PTRDIFF_MAX / sizeof(T);
+
   size_t bytes_;
   T* data_;
 };

@@ -23,7 +23,12 @@ void NamedTensors::set(const std::string& name, Tensor value) {
     return;
   }
   entries_.emplace_back(name, std::move(value));
-  positions_.emplace(entries_.back().first, entries_.size() - 1);
+  try {
+    positions_.emplace(entries_.back().first, entries_.size() - 1);
+  } catch (...) {
+    entries_.pop_back();
+    throw;
+  }
 }
 
 void NamedTensors::erase(const std::string& name) {

@@ -31,12 +31,19 @@ const void* Packings::find(const Key& key, size_t bytes, FunctionRef<void(void*)
 
 void Packings::fill(Slot& slot, size_t bytes, FunctionRef<void(void*)> pack) {
   const auto wanted = static_cast<int64_t>(bytes);
-  if (room_.fetch_sub(wanted) < wanted) return;
-  void* const block = allocate_block(bytes);
+  if (room_.fetch_sub(wanted) < wanted) {
+    room_ += wanted;
+    return;
+  }
+  void* block = nullptr;
   try {
+    block = allocate_block(bytes);
     pack(block);
   } catch (...) {
-    free_block(block, bytes);
+    if (block != nullptr) free_block(block, bytes);
+    // The next use tries again.
+    room_ += wanted;
+    slot.state = State::seen;
     throw;
   }
   slot.bytes = bytes;

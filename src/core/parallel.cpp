@@ -1,21 +1,13 @@
-// The only file that sees oneTBB.
-
 #include "core/parallel.h"
-
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/info.h>
-#include <oneapi/tbb/parallel_for.h>
-#include <oneapi/tbb/task_arena.h>
-#include <pthread.h>
 
 #include <atomic>
 #include <exception>
-#include <memory>
 #include <mutex>
-#include <optional>
 
 #include "core/blocks.h"
+#include "core/scoped_value.h"
 #include "core/thread_state.h"
+#include "core/workers.h"
 #include "weft/core/threads.h"
 
 namespace weft {
@@ -38,7 +30,7 @@ class Job {
   }
 
   void work(int thread) {
-    const ThreadLimit no_nesting(1);
+    const ScopedValue no_nesting(thread_state.in_parallel_loop, true);
     for (size_t i = 0; i < shares_.size(); ++i) {
       Share& share = shares_[(thread + i) % shares_.size()];
       while (share.next.load(std::memory_order_relaxed) < share.end) {
@@ -88,56 +80,18 @@ class Job {
   int64_t error_piece_ = 0;
 };
 
-/// A calling thread's claim on TBB's workers. Each caller has its own, so none waits for another.
-struct Team {
-  explicit Team(int threads) : size(threads), arena(threads) {
-    // Lift TBB's limit only when it is too low: it binds the host program too.
-    if (threads > tbb::info::default_concurrency()) {
-      allowance.emplace(tbb::global_control::max_allowed_parallelism, threads);
-    }
-  }
-
-  int size;
-  std::optional<tbb::global_control> allowance;
-  tbb::task_arena arena;
-};
-
-tbb::task_arena& arena_of_size(int threads) {
-  struct Slot {
-    std::unique_ptr<Team> team;
-    // Ops in later destructors of this thread run serially.
-    ~Slot() { thread_state.thread_limit = 1; }
-  };
-  static thread_local Slot slot;
-  if (!slot.team || slot.team->size != threads) slot.team = std::make_unique<Team>(threads);
-  return slot.team->arena;
-}
-
-/// TBB's workers do not survive a fork, and a child that waits for them hangs.
-bool forked_after_threading() {
-  static std::atomic<bool> forked = false;
-  [[maybe_unused]] static const int hook = pthread_atfork(nullptr, nullptr, [] { forked = true; });
-  return forked.load(std::memory_order_relaxed);
-}
-
 }  // namespace
 
 void run_on_threads(int64_t count, int64_t grain, RangeBody body) {
   const int available = get_num_threads();
-  if (available == 1 || forked_after_threading()) {
+  if (available == 1) {
     body(0, count);
     return;
   }
 
   const int threads = static_cast<int>(std::min<int64_t>(available, count / grain));
   Job job(count, grain, threads, body);
-  // Workers take on this thread's rounding and denormal modes for the length of the job.
-  tbb::task_group_context context(tbb::task_group_context::isolated,
-                                  tbb::task_group_context::fp_settings);
-  arena_of_size(available).execute([&] {
-    tbb::parallel_for(
-        0, threads, [&](int thread) { job.work(thread); }, tbb::static_partitioner{}, context);
-  });
+  run_on_workers(available, threads, [&](int thread) { job.work(thread); });
   job.rethrow();
 }
 

@@ -1,37 +1,42 @@
 #include "core/storage.h"
 
 #include <array>
-#include <map>
 #include <mutex>
 
 #include "core/arithmetic.h"
 #include "core/fail.h"
+#include "core/fork.h"
 #include "weft/core/memory.h"
 
 namespace weft {
 namespace {
 
 /// The CPU, meta, and then each GPU.
-constinit std::array<DeviceLedger, 2 + UINT8_MAX + 1> ledgers;
+constexpr size_t device_places = 2 + UINT8_MAX + 1;
 
-struct UserAllocators {
-  /// Never destroyed, since static tensors may be made after it would be.
-  static UserAllocators& instance() {
-    static UserAllocators& allocators = *new UserAllocators;
-    return allocators;
-  }
+size_t place_of(Device device) {
+  if (device.is_cuda()) return 2 + device.index();
+  return device.is_cpu() ? 0 : 1;
+}
 
-  std::mutex mutex;
-  std::map<const DeviceLedger*, std::shared_ptr<Allocator>> by_device;
-};
+constinit std::array<DeviceLedger, device_places> ledgers;
+
+constinit std::mutex allocators_mutex;
+[[maybe_unused]] const bool fork_waits = hold_across_fork<allocators_mutex>();
+
+/// Call it with the lock held.
+std::shared_ptr<Allocator>& user_allocator(Device device) {
+  // Never destroyed, since static tensors may be made after it would be.
+  static auto& allocators = *new std::array<std::shared_ptr<Allocator>, device_places>;
+  return allocators[place_of(device)];
+}
 
 /// Null if the user has no allocator for the device.
 [[gnu::noinline]] std::shared_ptr<void> block_from_user(Device device, size_t bytes) {
   std::shared_ptr<Allocator> allocator;
   {
-    UserAllocators& allocators = UserAllocators::instance();
-    const std::lock_guard lock(allocators.mutex);
-    allocator = allocators.by_device[&ledger_of(device)];
+    const std::lock_guard lock(allocators_mutex);
+    allocator = user_allocator(device);
   }
   if (!allocator) return nullptr;
 
@@ -50,26 +55,23 @@ struct UserAllocators {
 
 }  // namespace
 
-DeviceLedger& ledger_of(Device device) {
-  if (device.is_cuda()) return ledgers[2 + device.index()];
-  return ledgers[device.is_cpu() ? 0 : 1];
-}
+DeviceLedger& ledger_of(Device device) { return ledgers[place_of(device)]; }
 
-void set_allocator(Device device, std::shared_ptr<Allocator> allocator) {
+void set_allocator(std::shared_ptr<Allocator> allocator, Device device) {
   if (device.is_meta()) fail<DeviceError>("set_allocator: the meta device has no memory");
-  UserAllocators& allocators = UserAllocators::instance();
-  const std::lock_guard lock(allocators.mutex);
-  ledger_of(device).has_allocator = allocator != nullptr;
+  const std::lock_guard lock(allocators_mutex);
   // Swapped, so that the old one is destroyed after the lock is released.
-  allocators.by_device[&ledger_of(device)].swap(allocator);
+  user_allocator(device).swap(allocator);
+  ledger_of(device).has_allocator = user_allocator(device) != nullptr;
 }
 
 Storage::Storage(const Memory* memory, Device device, size_t bytes)
     : bytes_(bytes), device_(device) {
   DeviceLedger& ledger = ledger_of(device);
   if (memory != nullptr && bytes > 0) {
-    if (ledger.has_allocator.load(std::memory_order_relaxed))
+    if (ledger.has_allocator.load(std::memory_order_relaxed)) {
       keeper_ = block_from_user(device, bytes);
+    }
     memory_ = keeper_ ? nullptr : memory;
     data_ = static_cast<std::byte*>(keeper_ ? keeper_.get() : memory->allocate(device, bytes));
   }

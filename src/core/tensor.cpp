@@ -24,8 +24,7 @@ void fail_undefined(std::string_view op) {
 bool TensorImpl::is_sole_owner() const {
   if (owners() != 1 || read_only || storage->is_borrowed()) return false;
   if (!base.defined()) return storage->owners() == 1;
-  const TensorImpl& root = impl(base);
-  return root.owners() == 1 && root.storage.get() == storage.get() && storage->owners() == 2;
+  return is_view() && impl(base).owners() == 1 && storage->owners() == 2;
 }
 
 void TensorImpl::require_writable(std::string_view op) const {
@@ -41,10 +40,12 @@ void TensorImpl::require_writable(std::string_view op) const {
       op, storage->frozen ? "frozen" : "held by a read guard");
 }
 
+bool TensorImpl::is_view() const {
+  return base.defined() && impl(base).storage.get() == storage.get();
+}
+
 bool TensorImpl::has_stale_history() const {
-  if (!base.defined() || is_untracked_view) return false;
-  const TensorImpl& root = impl(base);
-  return root.rewrites != rewrites && root.storage.get() == storage.get();
+  return !is_untracked_view && is_view() && impl(base).rewrites != rewrites;
 }
 
 Tensor alias(const TensorImpl& original) {
@@ -75,9 +76,7 @@ bool Tensor::is_frozen() const { return impl(*this, "is_frozen").storage->frozen
 
 Tensor Tensor::base() const {
   const TensorImpl& self = impl(*this, "base");
-  // A module's `to()` may have moved the base to other storage since.
-  const bool is_view = self.base.defined() && impl(self.base).storage.get() == self.storage.get();
-  return is_view ? self.base : Tensor();
+  return self.is_view() ? self.base : Tensor();
 }
 
 uint64_t Tensor::id() const {

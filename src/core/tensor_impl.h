@@ -53,6 +53,9 @@ struct TensorImpl final : Counted, View {
     return storage->bytes() == static_cast<size_t>(numel() * element_size(dtype));
   }
 
+  /// Whether it still shares its storage with a base, which a module's `to()` may have moved.
+  [[nodiscard]] bool is_view() const;
+
   /// Whether a tracked write has changed the base since this view got its history.
   [[nodiscard]] bool has_stale_history() const;
 

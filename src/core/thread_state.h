@@ -8,6 +8,7 @@
 
 namespace weft {
 
+class Node;
 class OpObserver;
 class SaveDiverter;
 struct RandomTape;
@@ -22,12 +23,16 @@ struct ThreadState {
   RandomTape* random_tape = nullptr;
   /// Set while the profiler or a dry run watches this thread's ops.
   OpObserver* observer = nullptr;
+  /// The graph nodes that wait to be freed, while `frees_nodes` is set.
+  Node* dying_nodes = nullptr;
   int thread_limit = INT_MAX;
   Device default_device;
   /// The half type that products run in, under `Autocast`.
   std::optional<DType> autocast;
   bool grad_enabled = true;
   bool detects_anomaly = false;
+  bool frees_nodes = false;
+  bool in_parallel_loop = false;
   bool exiting = false;
 };
 

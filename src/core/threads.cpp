@@ -13,6 +13,7 @@
 #include "core/fail.h"
 #include "core/thread_state.h"
 #include "core/threads.h"
+#include "core/workers.h"
 
 namespace weft {
 namespace {
@@ -30,12 +31,19 @@ int checked_count(std::string_view source, int count) {
   return count;
 }
 
+/// Reads numbers as the kernel writes them, whatever the host's locale.
+std::ifstream kernel_file(const std::string& path) {
+  std::ifstream file(path);
+  file.imbue(std::locale::classic());
+  return file;
+}
+
 std::optional<int> quota_in(const std::string& folder) {
   int64_t quota = 0;
   int64_t period = 0;
-  if (!(std::ifstream(folder + "/cpu.max") >> quota >> period)) {
-    std::ifstream(folder + "/cpu.cfs_quota_us") >> quota;
-    std::ifstream(folder + "/cpu.cfs_period_us") >> period;
+  if (!(kernel_file(folder + "/cpu.max") >> quota >> period)) {
+    kernel_file(folder + "/cpu.cfs_quota_us") >> quota;
+    kernel_file(folder + "/cpu.cfs_period_us") >> period;
   }
   if (quota <= 0 || period <= 0) return std::nullopt;
   return static_cast<int>(std::min<int64_t>(ceil_div(quota, period), most_threads));
@@ -97,7 +105,9 @@ void set_num_threads(int count) {
 }
 
 int get_num_threads() {
-  if (thread_state.thread_limit == 1) return 1;
+  if (thread_state.thread_limit == 1 || thread_state.in_parallel_loop || workers_are_lost()) {
+    return 1;
+  }
   if (int unset = 0; thread_count.load(std::memory_order_relaxed) == unset) {
     thread_count.compare_exchange_strong(unset, default_count());
   }

@@ -4,6 +4,7 @@
 
 #include "core/dtype.h"
 #include "core/fail.h"
+#include "core/scoped_value.h"
 #include "core/thread_state.h"
 #include "dispatch/anomaly.h"
 #include "dispatch/backend.h"
@@ -59,8 +60,7 @@ bool take_dying_storage(TensorImpl& result, std::span<const Tensor> inputs) {
   const TensorImpl& from = impl(source);
   // An empty view may start past the end, where no pointer may point.
   view.place(from.storage, from.offset + (view.numel() == 0 ? 0 : view.offset));
-  view.base = source.base();
-  if (!view.base.defined()) view.base = source;
+  view.base = from.is_view() ? from.base : source;
   view.read_only = from.read_only;
   view.rewrites = impl(view.base).rewrites;
   view.is_untracked_view = from.is_untracked_view || !thread_state.grad_enabled;
@@ -194,11 +194,7 @@ void launch(const Kernel& kernel, Device device, std::span<const Tensor> inputs,
 
 Results dispatch_unobserved(const Op& op, std::span<Tensor> inputs,
                             std::span<const Tensor> destinations) {
-  struct Restore {
-    OpObserver* observer;
-    ~Restore() { thread_state.observer = observer; }
-  };
-  const Restore restore{std::exchange(thread_state.observer, nullptr)};
+  const ScopedValue unobserved(thread_state.observer, nullptr);
   return dispatch(op, inputs, destinations);
 }
 

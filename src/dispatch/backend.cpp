@@ -2,11 +2,14 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <filesystem>
+#include <mutex>
 #include <string>
 
 #include "core/fail.h"
+#include "core/fork.h"
 #include "dispatch/plug_in.h"
 #include "weft/core/cuda.h"
 
@@ -46,8 +49,14 @@ Plugin open_plugin(const std::string& file) {
 }
 
 const Plugin& cuda_plugin() {
-  static const Plugin& plugin = *new Plugin(open_plugin("libweft_cuda.so"));
-  return plugin;
+  // Not a plain static, whose guard would stay locked in a child that was forked meanwhile.
+  static constinit ForkSafeMutex opening;
+  static constinit std::atomic<const Plugin*> plugin = nullptr;
+  if (plugin == nullptr) {
+    const std::lock_guard lock(opening);
+    if (plugin == nullptr) plugin = new Plugin(open_plugin("libweft_cuda.so"));
+  }
+  return *plugin;
 }
 
 [[gnu::noinline]] const PlugIn* cuda_backend(Device device) {

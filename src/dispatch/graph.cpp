@@ -10,23 +10,20 @@ namespace {
 
 constinit std::atomic<uint64_t> nodes_made = 0;
 
-constinit thread_local Node* waiting_to_be_destroyed = nullptr;
-constinit thread_local bool destroying = false;
-
 }  // namespace
 
 void Node::take_next_sequence() { sequence = nodes_made.fetch_add(1, std::memory_order_relaxed); }
 
 void Node::destroy() {
   // Deleting a node releases its inputs, which come back here; they only join the list.
-  next_to_destroy_ = std::exchange(waiting_to_be_destroyed, this);
-  if (destroying) return;
-  destroying = true;
-  while (Node* const node = waiting_to_be_destroyed) {
-    waiting_to_be_destroyed = node->next_to_destroy_;
+  next_to_destroy_ = std::exchange(thread_state.dying_nodes, this);
+  if (thread_state.frees_nodes) return;
+  thread_state.frees_nodes = true;
+  while (Node* const node = thread_state.dying_nodes) {
+    thread_state.dying_nodes = node->next_to_destroy_;
     delete node;
   }
-  destroying = false;
+  thread_state.frees_nodes = false;
 }
 
 Leaf* leaf_of(const TensorImpl& tensor) {
@@ -59,7 +56,7 @@ SavedTensor::SavedTensor(const TensorImpl& tensor)
 }
 
 Tensor SavedTensor::restore(std::string_view op, const Edge& history) const {
-  if (diverted_) return diverted_->fetch().restore(op, history);
+  if (diverted_) return diverted_->restore(op, history);
   const TensorImpl& values = impl(values_);
   if (values.storage->version() != version_) {
     fail<AutogradError>(

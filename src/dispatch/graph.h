@@ -2,11 +2,11 @@
 
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string_view>
 
 #include "core/blocks.h"
+#include "core/fork.h"
 #include "core/tensor_impl.h"
 
 namespace weft {
@@ -69,7 +69,7 @@ class Leaf final : public Node {
   [[nodiscard]] bool is_leaf() const override { return true; }
 
   /// Guards the rest, since several threads may run backward into one parameter.
-  std::mutex mutex;
+  ForkSafeMutex mutex;
   Tensor grad;
   /// False once the tensor stops requiring a gradient, though older graphs still lead here.
   bool collecting = true;
@@ -85,13 +85,12 @@ class Leaf final : public Node {
 /// Where the tensor's gradient goes. It has no target if the tensor is absent or needs none.
 [[nodiscard]] Edge edge_of(const Tensor& tensor);
 
-class SavedTensor;
-
 /// Stands in for a saved tensor that will be computed again when it is needed.
 class DivertedTensor : public Pooled {
  public:
   virtual ~DivertedTensor() = default;
-  [[nodiscard]] virtual const SavedTensor& fetch() const = 0;
+  /// As `SavedTensor::restore`.
+  [[nodiscard]] virtual Tensor restore(std::string_view op, const Edge& history) const = 0;
 };
 
 /// A tensor that a node keeps for backward. It holds no history, so it cannot close a cycle.

@@ -30,6 +30,8 @@ Ref<OpNode> OpNode::start(const Op& op, std::span<const Tensor> inputs,
 
   Ref node(new OpNode(op));
   node->inputs.reserve(inputs.size());
+  // A write in place cannot be taken back, so `finish` must not run out of memory after one.
+  node->outputs.reserve(std::ranges::count_if(results, &Tensor::defined));
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Edge& edge = node->inputs.emplace_back(edge_of(inputs[i]));
     if (edge.target) node->saves_ = node->saves_ | op.saves(static_cast<int>(i));

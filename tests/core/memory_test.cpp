@@ -29,10 +29,10 @@ TEST(Allocator, ServesNewTensorsAndOutlivesThem) {
   const Tensor before = ones(10);
   auto allocator = std::make_shared<Budgeted>();
   const std::weak_ptr<Budgeted> watched = allocator;
-  set_allocator(Device::cpu(), std::move(allocator));
+  set_allocator(std::move(allocator));
   Tensor doubled = before + before;
   EXPECT_FAILS(zeros(1000), OutOfMemory, "your allocator", "4000 bytes");
-  set_allocator(Device::cpu(), nullptr);
+  set_allocator(nullptr);
 
   EXPECT_EQ(watched.lock()->live, 40U);
   EXPECT_IDENTICAL(doubled, full(10, 2.0));

@@ -44,17 +44,17 @@ WEFT_API Tensors apply_erased(std::string name, const FunctionPass& forward, Fun
 
 /// Applies a function with a derivative of your own. It is a value with two members:
 ///
-///   struct Cube {
-///     Tensor forward(FunctionContext& context, Tensor x) {
-///       context.save_for_backward({x});
-///       return x * x * x;
-///     }
-///     Tensor backward(FunctionContext& context, Tensor gradient) {
-///       const Tensor& x = context.saved_tensors()[0];
-///       return gradient * 3 * x * x;
-///     }
-///   };
-///   Tensor y = apply_function(Cube{}, x);
+///     struct Cube {
+///       Tensor forward(FunctionContext& context, Tensor x) {
+///         context.save_for_backward({x});
+///         return x * x * x;
+///       }
+///       Tensor backward(FunctionContext& context, Tensor gradient) {
+///         const Tensor& x = context.saved_tensors()[0];
+///         return gradient * 3 * x * x;
+///       }
+///     };
+///     Tensor y = apply_function(Cube{}, x);
 ///
 /// `forward` runs under `NoGrad`, and must not write to an input that is tracked. If it returns a
 /// `std::vector<Tensor>`, `backward` takes one. `backward` returns a gradient for each input, in a

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <type_traits>
 #include <vector>
 
 #include "weft/core/grad_mode.h"
@@ -25,7 +26,8 @@ struct GradOptions {
                                                 const std::vector<Tensor>& inputs,
                                                 const GradOptions& options = {});
 
-/// The same for one output and one input. It is a template so that `grad({y}, {x})` is the above.
+/// The same for one output and one input.
+// A template, so that `grad({y}, {x})` is the above.
 template <class One>
   requires std::is_same_v<One, Tensor>
 [[nodiscard]] Tensor grad(const Tensor& output, const One& input, const GradOptions& options = {}) {
@@ -38,6 +40,14 @@ template <class One>
 [[nodiscard]] std::vector<Tensor> grad(const One& output, const std::vector<Tensor>& inputs,
                                        const GradOptions& options = {}) {
   return grad(std::vector{output}, inputs, options);
+}
+
+/// The same for several outputs and one input.
+template <class One>
+  requires std::is_same_v<One, Tensor>
+[[nodiscard]] Tensor grad(const std::vector<Tensor>& outputs, const One& input,
+                          const GradOptions& options = {}) {
+  return grad(outputs, std::vector{input}, options).front();
 }
 
 }  // namespace weft

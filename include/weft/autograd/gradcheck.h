@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <type_traits>
 #include <vector>
 
@@ -33,7 +34,7 @@ WEFT_API bool gradcheck_erased(const TensorFunction& function, const Tensors& in
 /// `AutogradError` that names the element: `gradcheck([](Tensor a, Tensor b) { ... }, {x, y})`.
 /// It covers the inputs that have `requires_grad`, which must be float64. It moves their
 /// values in place and then restores them, so the function may also reach them as a module's
-/// weights. It returns a tensor or a vector of them.
+/// weights. The function returns a tensor or a vector of them.
 template <class Function, size_t Count>
   requires(!detail::TakesVector<Function>)
 bool gradcheck(Function function, const Tensor (&inputs)[Count],

@@ -15,6 +15,7 @@ struct Hook;
 /// What `Tensor::register_hook` returns. The hook stays when its handle goes.
 class WEFT_API HookHandle {
  public:
+  /// Stops the hook from being called.
   void remove();
 
  private:

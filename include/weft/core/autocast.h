@@ -27,6 +27,7 @@ class WEFT_API Autocast {
   std::optional<DType> previous_;
 };
 
+/// Whether this thread is inside an `Autocast` that is on.
 [[nodiscard]] WEFT_API bool is_autocast_enabled();
 /// The dtype that products of float32 tensors run in on this thread: float32 outside `Autocast`.
 [[nodiscard]] WEFT_API DType get_autocast_dtype();

@@ -20,6 +20,7 @@ class WEFT_API Device {
   explicit Device(std::string_view name);
 
   [[nodiscard]] static constexpr Device cpu() { return {}; }
+  /// The NVIDIA GPU with this number.
   [[nodiscard]] static Device cuda(int index = 0);
   /// Tensors on this device have a shape and a dtype, but no values and no memory.
   [[nodiscard]] static constexpr Device meta() { return {Type::meta, 0}; }
@@ -59,6 +60,7 @@ class WEFT_API DeviceScope {
 /// Waits for the work queued on `device`. Reading a value waits by itself; this is for timing.
 WEFT_API void synchronize(Device device);
 
+/// "cpu", "meta" or "cuda:1".
 [[nodiscard]] WEFT_API std::string to_string(Device device);
 WEFT_API std::ostream& operator<<(std::ostream& out, Device device);
 

@@ -42,11 +42,14 @@ using enum DType;
   return 0;
 }
 
-[[nodiscard]] constexpr bool is_floating_point(DType dtype) { return dtype >= float16; }
+[[nodiscard]] constexpr bool is_floating_point(DType dtype) {
+  return dtype >= float16 && dtype <= float64;
+}
 
 /// The smallest dtype that holds both, by PyTorch's rules.
 [[nodiscard]] WEFT_API DType promote_types(DType a, DType b);
 
+/// Its name, such as "float32".
 [[nodiscard]] WEFT_API std::string to_string(DType dtype);
 WEFT_API std::ostream& operator<<(std::ostream& out, DType dtype);
 
@@ -74,7 +77,9 @@ consteval DType find_dtype() {
   } else if constexpr (std::is_same_v<T, double>) {
     return float64;
   } else {
-    static_assert(std::is_integral_v<T> && std::is_signed_v<T> && sizeof(T) <= 8,
+    // Whether these two have a sign depends on the platform.
+    constexpr bool is_text = std::is_same_v<T, char> || std::is_same_v<T, wchar_t>;
+    static_assert(std::is_integral_v<T> && std::is_signed_v<T> && sizeof(T) <= 8 && !is_text,
                   "Weft has no dtype for this C++ type. Use bool, uint8_t, a signed integer, "
                   "Float16, BFloat16, float or double.");
     if constexpr (sizeof(T) <= 2) return sizeof(T) == 1 ? int8 : int16;

@@ -50,7 +50,8 @@ class WEFT_API IoError : public Error {
   using Error::Error;
 };
 
-/// A device has no room for a tensor.
+/// A device has no room for a tensor, a graph or scratch. A standard container that cannot grow
+/// throws `std::bad_alloc` instead.
 class WEFT_API OutOfMemory : public Error {
  public:
   using Error::Error;

@@ -21,24 +21,25 @@ class WEFT_API Allocator {
 
 /// Makes new tensors on `device` take their elements from `allocator`, or if it is null, from Weft
 /// again. A tensor keeps its allocator alive, and gives its block back to that one.
-WEFT_API void set_allocator(Device device, std::shared_ptr<Allocator> allocator);
+WEFT_API void set_allocator(std::shared_ptr<Allocator> allocator, Device device = Device::cpu());
 
+/// What `memory_stats` reports.
 struct MemoryStats {
   /// The elements of live tensors, but for borrowed ones.
   int64_t allocated_bytes = 0;
-  /// The most that has been, since the start or `reset_peak_memory_stats`.
+  /// The highest `allocated_bytes` since the start, or since `reset_peak_memory_stats`.
   int64_t peak_allocated_bytes = 0;
   /// Freed memory that Weft keeps for reuse.
   int64_t cached_bytes = 0;
 };
 
-/// The meta device counts the bytes that its tensors would take.
+/// The memory that tensors take on `device`. The meta device counts what they would take.
 [[nodiscard]] WEFT_API MemoryStats memory_stats(Device device = Device::cpu());
+/// Starts the peak again from what is allocated now.
 WEFT_API void reset_peak_memory_stats(Device device = Device::cpu());
 
-// On the CPU, blocks over 256 KiB share one cache, of 1 GiB by default. Each thread keeps smaller
-// ones to itself, up to 16 MiB or the limit; only that thread can count or free those.
-
+/// Caps the freed memory that is kept for reuse. On the CPU, large blocks share one cache. Each
+/// thread also keeps up to 16 MiB, or the limit, to itself; only it can count or free those.
 WEFT_API void set_cache_limit(int64_t bytes, Device device = Device::cpu());
 /// Returns cached memory to the system.
 WEFT_API void empty_cache(Device device = Device::cpu());

@@ -28,12 +28,12 @@ class WEFT_API NamedTensors {
   [[nodiscard]] size_t size() const { return entries_.size(); }
   [[nodiscard]] bool empty() const { return entries_.empty(); }
   [[nodiscard]] bool contains(const std::string& name) const;
-  /// Throws `IndexError` if there is no such name.
+  /// The tensor of that name. Throws `IndexError` if there is none.
   [[nodiscard]] Tensor at(const std::string& name) const;
 
   /// Adds `value` at the end, or in the place of the tensor that already has this name.
   void set(const std::string& name, Tensor value);
-  /// Throws `IndexError` if there is no such name.
+  /// Removes the tensor of that name. Throws `IndexError` if there is none.
   void erase(const std::string& name);
 
   [[nodiscard]] const_iterator begin() const { return entries_.begin(); }

@@ -29,6 +29,7 @@ class WEFT_API Generator {
 
   /// The seed and the count of draws, as an int64 [2] CPU tensor that `save` takes.
   [[nodiscard]] Tensor get_state() const;
+  /// Goes back, or on, to where `get_state` was called.
   void set_state(const Tensor& state);
 
  private:

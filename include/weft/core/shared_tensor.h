@@ -30,7 +30,7 @@ class WEFT_API SharedTensor {
     ReadGuard& operator=(const ReadGuard&) = delete;
 
     [[nodiscard]] bool poisoned() const;
-    /// These throw if it is poisoned.
+    /// The tensor. It throws if the guard is poisoned, and so does `->`.
     const Tensor& operator*() const;
     const Tensor* operator->() const { return &**this; }
     /// The tensor as the last writer left it.
@@ -52,7 +52,7 @@ class WEFT_API SharedTensor {
     WriteGuard& operator=(const WriteGuard&) = delete;
 
     [[nodiscard]] bool poisoned() const;
-    /// These throw if it is poisoned.
+    /// The tensor. It throws if the guard is poisoned, and so does `->`.
     Tensor& operator*() const;
     Tensor* operator->() const { return &**this; }
     /// The tensor as the last writer left it, for repair. This clears the poison.
@@ -66,8 +66,9 @@ class WEFT_API SharedTensor {
     int exceptions_before_;
   };
 
-  // These throw where they would wait for a guard that this same thread holds.
+  /// Waits until nothing writes. Throws if that would wait for a guard of this same thread.
   [[nodiscard]] ReadGuard read() const { return ReadGuard(state_); }
+  /// Waits until nothing reads or writes. It throws as `read` does.
   [[nodiscard]] WriteGuard write() const { return WriteGuard(state_); }
 
  private:

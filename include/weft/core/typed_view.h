@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <type_traits>
 
 #include "weft/core/tensor.h"
@@ -37,7 +38,7 @@ class TypedView {
     return count;
   }
 
-  /// Unchecked.
+  /// The element at a position, which is not checked.
   template <detail::Integer... Position>
     requires(sizeof...(Position) == Rank)
   T& operator()(Position... position) const {
@@ -47,7 +48,7 @@ class TypedView {
     return data_[offset];
   }
 
-  /// Null when out of range, as a negative position is.
+  /// The address of an element, or null if the position is negative or too large.
   template <detail::Integer... Position>
     requires(sizeof...(Position) == Rank)
   [[nodiscard]] T* get(Position... position) const {
@@ -57,13 +58,14 @@ class TypedView {
     return inside ? &(*this)(position...) : nullptr;
   }
 
-  /// Throws `IndexError` when out of range.
+  /// The element at a position. Throws `IndexError` if that is out of range.
   template <detail::Integer... Position>
     requires(sizeof...(Position) == Rank)
   T& at(Position... position) const {
     T* const element = get(position...);
-    if (element == nullptr)
+    if (element == nullptr) {
       detail::fail_out_of_range({position...}, std::span<const int64_t>(sizes_));
+    }
     return *element;
   }
 
