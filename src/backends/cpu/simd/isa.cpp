@@ -17,11 +17,17 @@ struct Candidate {
 };
 
 /// In the order of `Isa`, which is best first.
-constexpr std::array<Candidate, 4> candidates{
-    {{"avx512", HWY_AVX3}, {"avx2", HWY_AVX2}, {"neon", HWY_NEON}, {"fallback", ~int64_t{0}}}};
+constexpr std::array<Candidate, 4> candidates{{{"avx512", HWY_AVX3},
+                                               {"avx2", HWY_AVX2},
+                                               {"neon", HWY_ARCH_ARM_A64 ? HWY_STATIC_TARGET : 0},
+                                               {"fallback", HWY_EMU128 | HWY_SCALAR}}};
+
+bool is_built(const Candidate& candidate) { return (candidate.highway_target & HWY_TARGETS) != 0; }
 
 bool is_usable(const Candidate& candidate) {
-  return (candidate.highway_target & HWY_TARGETS & hwy::SupportedTargets()) != 0;
+  // The rest of the library is compiled for the static target, so the processor has that one.
+  return is_built(candidate) &&
+         (candidate.highway_target & (HWY_STATIC_TARGET | hwy::SupportedTargets())) != 0;
 }
 
 }  // namespace
@@ -36,7 +42,8 @@ cpu::Isa cpu::detect_isa() {
       fail<DeviceError>("WEFT_ISA: \"{}\" is not one of avx512, avx2, neon and fallback", forced);
     }
     if (!is_usable(*chosen)) {
-      fail<DeviceError>("WEFT_ISA: this processor lacks {}; its best is {}", forced, best);
+      fail<DeviceError>("WEFT_ISA: this {} lacks {}; the best here is {}",
+                        is_built(*chosen) ? "processor" : "build", forced, best);
     }
   }
   return static_cast<Isa>(chosen - candidates.begin());

@@ -14,17 +14,22 @@
 #include <cstdint>
 
 // Every target costs build time and size, so only these are compiled.
-#ifdef WEFT_WITHOUT_AVX512
-#define HWY_DISABLED_TARGETS (~(HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#if defined(__aarch64__)
+// Every such processor has NEON, so the compiler's own target is the only one. Naming `HWY_NEON`
+// instead would also ask for the AES extension, which some lack.
+#define HWY_COMPILE_ONLY_STATIC
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE_256 | HWY_SVE2 | HWY_SVE2_128)
+#elif defined(WEFT_WITHOUT_AVX512)
+#define HWY_DISABLED_TARGETS (~(HWY_AVX2 | HWY_EMU128 | HWY_SCALAR))
 #else
-#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_EMU128 | HWY_SCALAR))
 #endif
 
 namespace weft::cpu {
 
 enum class Isa : uint8_t { avx512, avx2, neon, fallback };
 
-/// Throws if `WEFT_ISA` names one that does not exist, or that this processor lacks.
+/// Throws if `WEFT_ISA` names one that does not exist, or that this build or processor lacks.
 [[nodiscard]] Isa detect_isa();
 
 [[nodiscard]] inline Isa active_isa() {
@@ -36,7 +41,7 @@ enum class Isa : uint8_t { avx512, avx2, neon, fallback };
 
 /// The active instruction set's version of a function in `HWY_NAMESPACE`. Highway's own dispatch
 /// is process-wide, so forcing a target through it would also change the host program's.
-#define WEFT_FOR_ACTIVE_ISA(function)                                                  \
-  std::array<decltype(HWY_CHOOSE_FALLBACK(function)), 4>{                              \
-      HWY_CHOOSE_AVX3(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_NEON(function), \
+#define WEFT_FOR_ACTIVE_ISA(function)                                                       \
+  std::array<decltype(HWY_CHOOSE_FALLBACK(function)), 4>{                                   \
+      HWY_CHOOSE_AVX3(function), HWY_CHOOSE_AVX2(function), &HWY_STATIC_DISPATCH(function), \
       HWY_CHOOSE_FALLBACK(function)}[static_cast<size_t>(::weft::cpu::active_isa())]

@@ -21,6 +21,8 @@ namespace weft::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+constexpr int vector_registers = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
+
 /// A yes or no for each lane of a `Lanes<T>`.
 template <class T>
 struct Mask {
@@ -172,6 +174,13 @@ HWY_INLINE Lanes<T> maximum(Lanes<T> a, Lanes<T> b) {
 template <class T>
 HWY_INLINE Lanes<T> minimum(Lanes<T> a, Lanes<T> b) {
   return where((a < b) | isnan(a), a, b);
+}
+
+/// `a` where it is the greater, so `b` of two zeros. Either, if one is NaN.
+template <class T>
+HWY_INLINE Lanes<T> greater_or(Lanes<T> a, Lanes<T> b) {
+  // x86 has this as one instruction. Arm's puts the positive zero first.
+  return HWY_ARCH_X86 ? Lanes<T>(hn::Max(a.raw, b.raw)) : where(a > b, a, b);
 }
 
 /// The lanes combined pairwise into one value.
