@@ -48,6 +48,12 @@ if(WEFT_SANITIZE MATCHES address)
   endforeach()
 endif()
 
+# ThreadSanitizer cannot follow oneTBB, so the one file that uses it reports its forks and joins.
+if(WEFT_SANITIZE MATCHES thread)
+  set_property(SOURCE core/workers.cpp APPEND PROPERTY COMPILE_OPTIONS
+    -fno-sanitize=thread -DWEFT_THREAD_SANITIZER)
+endif()
+
 add_library(weft SHARED $<TARGET_OBJECTS:weft_objects>)
 add_library(weft::weft ALIAS weft)
 set_target_properties(weft PROPERTIES

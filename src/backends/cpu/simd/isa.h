@@ -11,6 +11,7 @@
 // then its leaf loops in `HWY_NAMESPACE`, and last, under `HWY_ONCE`, the code that picks one.
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 
 // Every target costs build time and size, so only these are compiled.
@@ -33,8 +34,10 @@ enum class Isa : uint8_t { avx512, avx2, neon, fallback };
 [[nodiscard]] Isa detect_isa();
 
 [[nodiscard]] inline Isa active_isa() {
-  static const Isa isa = detect_isa();
-  return isa;
+  // Not a plain static, whose guard would stay locked in a child that was forked meanwhile.
+  static constinit std::atomic<int> isa = -1;
+  if (isa.load(std::memory_order_relaxed) < 0) isa = static_cast<int>(detect_isa());
+  return static_cast<Isa>(isa.load(std::memory_order_relaxed));
 }
 
 }  // namespace weft::cpu
