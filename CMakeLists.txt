@@ -1,46 +1,36 @@
 cmake_minimum_required(VERSION 3.25)
 project(weft VERSION 0.1.0 DESCRIPTION "Tensors, autograd and neural networks" LANGUAGES CXX)
 
-option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+# Unlike CMake's default, the libraries are shared unless asked otherwise: plug-ins need that.
+if(NOT DEFINED BUILD_SHARED_LIBS)
+  set(BUILD_SHARED_LIBS ON)
+endif()
+
+# docs/installing.md describes these.
+include(CMakeDependentOption)
+cmake_dependent_option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL}
+  BUILD_SHARED_LIBS OFF)
 option(WEFT_BUILD_PROGRAMS "Build the examples and weft-bench" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_VISION "Build weft::vision, which needs libpng and libjpeg" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_DIST "Build weft::dist, if there is an MPI" ${PROJECT_IS_TOP_LEVEL})
-option(WEFT_BUILD_CUDA "Build the CUDA plug-in, if there is a toolkit" ON)
+cmake_dependent_option(WEFT_BUILD_CUDA "Build the CUDA plug-in, if there is a toolkit" ON
+  BUILD_SHARED_LIBS OFF)
 option(WEFT_BUILD_PYTHON "Build the Python module" OFF)
 option(WEFT_BUILD_AVX512 "Build the AVX-512 kernels, on x86" ON)
 option(WEFT_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 set(WEFT_SANITIZE "" CACHE STRING "The sanitizers to build with, as -fsanitize= takes them")
-
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
-  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+if(NOT BUILD_SHARED_LIBS)
+  message(STATUS "Weft builds static libraries, and so neither the CUDA plug-in nor the tests")
 endif()
 
-# Everything here applies to this project's own targets. No flag reaches a user's.
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_CXX_VISIBILITY_PRESET hidden)
-set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-set(CMAKE_COMPILE_WARNING_AS_ERROR ${WEFT_WARNINGS_AS_ERRORS})
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-
-# A fused multiply-add rounds differently, so only the code may ask for one.
-add_compile_options(-Wall -Wextra -ffp-contract=off)
-if(WEFT_SANITIZE)
-  add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_link_options(-fsanitize=${WEFT_SANITIZE})
-endif()
-if(WEFT_SANITIZE MATCHES address)
-  add_compile_definitions(WEFT_ADDRESS_SANITIZER)
-endif()
-if(NOT WEFT_BUILD_AVX512)
-  add_compile_definitions(WEFT_WITHOUT_AVX512)
-endif()
-
+include(cmake/settings.cmake)
+include(cmake/libraries.cmake)
 include(cmake/cuda.cmake)
 add_subdirectory(src)
-include(cmake/package.cmake)
+include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/deb.cmake)
+endif()
 
 if(WEFT_BUILD_PROGRAMS)
   add_subdirectory(examples)
@@ -49,7 +39,7 @@ endif()
 
 if(WEFT_BUILD_PYTHON)
   add_subdirectory(python)
-  if(NOT SKBUILD)
+  if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
     add_subdirectory(tests/python)
   endif()
 endif()

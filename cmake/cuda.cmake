@@ -11,13 +11,10 @@ set(weft_has_cuda_toolkit ON)
 
 # What the real plug-in and the emulated one have in common.
 function(weft_add_cuda_plug_in target)
-  # The library hides its layout functions and its formatter, so a plug-in links its own.
-  add_library(${target} MODULE ${ARGN}
-    "$<FILTER:$<TARGET_OBJECTS:weft_objects>,INCLUDE,/core/(fail|layout)\\.cpp>")
+  add_library(${target} MODULE ${ARGN})
+  weft_use_internals(${target} core/fail core/layout)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME weft_cuda)
-  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(${target} SYSTEM PRIVATE
-    ${CUDAToolkit_INCLUDE_DIRS} ${WEFT_CUDNN_INCLUDE_DIR}
-    $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+    ${CUDAToolkit_INCLUDE_DIRS} ${WEFT_CUDNN_INCLUDE_DIR})
   target_link_libraries(${target} PRIVATE weft ${CMAKE_DL_LIBS})
 endfunction()

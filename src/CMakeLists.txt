@@ -3,9 +3,8 @@ find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(TBB REQUIRED)
 find_package(ZLIB REQUIRED)
-# Debian's CMake package of libzip fails unless its command-line tools are installed too.
-find_library(LIBZIP_LIBRARY zip REQUIRED)
-find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/libzip.cmake)
+set(dependencies hwy::hwy TBB::tbb ZLIB::ZLIB weft::libzip ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/src/vision/[^/]+$")
@@ -19,8 +18,7 @@ target_include_directories(weft_objects PUBLIC ${PROJECT_SOURCE_DIR}/include .)
 # Only fmt's headers: core/fail.cpp compiles the formatter, once.
 target_include_directories(weft_objects SYSTEM PUBLIC
   $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
-target_link_libraries(weft_objects PUBLIC
-  hwy::hwy nlohmann_json::nlohmann_json TBB::tbb ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_link_libraries(weft_objects PUBLIC ${dependencies} nlohmann_json::nlohmann_json)
 target_compile_options(weft_objects PRIVATE
   -fno-math-errno -fno-trapping-math -fno-semantic-interposition -ftls-model=initial-exec)
 # Kernels move elements as integers of the same size, whatever their dtype.
@@ -28,7 +26,11 @@ target_compile_options(weft_objects PRIVATE -fno-strict-aliasing)
 # -O3 pays in the kernels alone. Elsewhere it only slows the build and swells the library.
 set(outside_kernels ${sources})
 list(FILTER outside_kernels EXCLUDE REGEX /backends/)
-set_source_files_properties(${outside_kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+set_source_files_properties(${outside_kernels} PROPERTIES
+  COMPILE_OPTIONS $<$<OR:$<CONFIG:Release>,$<CONFIG:>>:-O2>)
+if(NOT BUILD_SHARED_LIBS)
+  set_source_files_properties(dispatch/backend.cpp PROPERTIES COMPILE_DEFINITIONS WEFT_STATIC)
+endif()
 
 # On x86, GCC interleaves independent chains of arithmetic only when asked.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT WEFT_SANITIZE)
@@ -54,22 +56,12 @@ if(WEFT_SANITIZE MATCHES thread)
     -fno-sanitize=thread -DWEFT_THREAD_SANITIZER)
 endif()
 
-add_library(weft SHARED $<TARGET_OBJECTS:weft_objects>)
-add_library(weft::weft ALIAS weft)
-set_target_properties(weft PROPERTIES
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+weft_add_library(weft weft $<TARGET_OBJECTS:weft_objects>)
 target_compile_features(weft PUBLIC cxx_std_20)
 target_include_directories(weft PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(weft PRIVATE hwy::hwy TBB::tbb ZLIB::ZLIB ${CMAKE_DL_LIBS})
+target_link_libraries(weft PRIVATE ${dependencies})
 # Calls inside the library bind directly, instead of through the PLT.
 target_link_options(weft PRIVATE LINKER:-Bsymbolic-functions)
-if(NOT WEFT_SANITIZE)
-  target_link_options(weft PRIVATE LINKER:--no-undefined)
-endif()
-
-target_include_directories(weft_objects SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})
-target_link_libraries(weft_objects PUBLIC ${LIBZIP_LIBRARY})
-target_link_libraries(weft PRIVATE ${LIBZIP_LIBRARY})
 
 if(WEFT_BUILD_VISION)
   add_subdirectory(vision)

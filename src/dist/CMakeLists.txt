@@ -16,15 +16,8 @@ else()
   list(FILTER dist_sources EXCLUDE REGEX ^nccl_)
 endif()
 
-# The main library hides its error messages and layout functions, so this one links them in too.
-add_library(weft_dist SHARED ${dist_sources}
-  "$<FILTER:$<TARGET_OBJECTS:weft_objects>,INCLUDE,/core/(fail|layout)[.]cpp[.]o$>")
-add_library(weft::dist ALIAS weft_dist)
-set_target_properties(weft_dist PROPERTIES EXPORT_NAME dist INSTALL_RPATH $ORIGIN
-  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-target_include_directories(weft_dist PRIVATE ..)
-target_include_directories(weft_dist SYSTEM PRIVATE
-  $<TARGET_PROPERTY:fmt::fmt-header-only,INTERFACE_INCLUDE_DIRECTORIES>)
+weft_add_library(weft_dist dist ${dist_sources})
+weft_use_internals(weft_dist core/fail core/layout)
 target_link_libraries(weft_dist PUBLIC weft PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
 # Its time goes to MPI and to the main library's kernels.
 target_compile_options(weft_dist PRIVATE $<$<CONFIG:Release>:-O1>)
@@ -32,7 +25,4 @@ if(WEFT_NCCL_INCLUDE_DIR)
   target_include_directories(weft_dist SYSTEM PRIVATE
     ${WEFT_NCCL_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
   set_property(TARGET weft_dist APPEND PROPERTY INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
-endif()
-if(NOT WEFT_SANITIZE)
-  target_link_options(weft_dist PRIVATE LINKER:--no-undefined)
 endif()

@@ -3,8 +3,19 @@ if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()
 # PTX for the last one is included, so newer cards work too. Releases set "80-real;90".
-set(CMAKE_CUDA_ARCHITECTURES 90 CACHE STRING "The compute capabilities to compile kernels for")
+set(default_architecture 90)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_CUDA_ARCHITECTURES ${default_architecture}
+    CACHE STRING "The compute capabilities to compile kernels for")
+endif()
 enable_language(CUDA)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  # The cached choice is the parent's, or else nvcc's own. The kernels need 8.0 or later.
+  list(FILTER CMAKE_CUDA_ARCHITECTURES EXCLUDE REGEX "^[1-7][0-9](-|$)")
+  if(NOT CMAKE_CUDA_ARCHITECTURES)
+    set(CMAKE_CUDA_ARCHITECTURES ${default_architecture})
+  endif()
+endif()
 # CMake 3.25.1 does not know nvcc's flag for C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA_STANDARD 20)
