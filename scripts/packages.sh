@@ -6,7 +6,9 @@
   build_packages=(g++ cmake ninja-build libhwy-dev libtbb-dev libfmt-dev nlohmann-json3-dev
     zlib1g-dev libzip-dev libpng-dev libjpeg62-turbo-dev libcli11-dev libpcre2-dev)
   mpi_packages=(libopenmpi-dev openmpi-bin)
-  test_packages=(libgtest-dev libgmock-dev "${mpi_packages[@]}" libopenblas-dev)
+  docs_packages=(python3 cmark-gfm)
+  reference_packages=(doxygen)
+  test_packages=("${docs_packages[@]}" libgtest-dev libgmock-dev "${mpi_packages[@]}" libopenblas-dev)
   data_packages=(dataset-fashion-mnist)
   bench_packages=(python3 time)
   bundle_packages=(python3 patchelf)
