@@ -91,7 +91,7 @@ HWY_FLATTEN void pool_row(const PoolRow& row, const T* x, T* y) {
     Mask<T> has_nan = V::none();
     window.for_each_tap([&](int64_t at, int64_t /*tap*/) {
       const V value = V::load(x + at, window.readable);
-      largest = hn::Max(value.raw, largest.raw);
+      largest = greater_or(value, largest);
       has_nan = has_nan | isnan(value);
     });
     where(has_nan, std::numeric_limits<T>::quiet_NaN(), largest)

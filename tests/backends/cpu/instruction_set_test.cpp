@@ -1,3 +1,4 @@
+#include <cerrno>
 #include <cstdlib>
 #include <string>
 
@@ -15,10 +16,12 @@ std::vector<std::string> sets_from_the_best() {
     sets.emplace_back("avx512");
   }
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) sets.emplace_back("avx2");
-#elif defined(__aarch64__)
-  sets.emplace_back("neon");
 #endif
+#if defined(__aarch64__)
+  sets.emplace_back("neon");
+#else
   sets.emplace_back("fallback");
+#endif
   return sets;
 }
 
@@ -34,7 +37,7 @@ TEST(InstructionSet, IsRefusedOnlyIfTheProcessorLacksIt) {
   const std::vector<std::string> present = sets_from_the_best();
   for (const std::string name : {"avx512", "avx2", "neon", "fallback", "sse1"}) {
     const std::string command =
-        "WEFT_ISA=" + name + " /proc/$PPID/exe --gtest_list_tests >/dev/null";
+        "WEFT_ISA=" + name + " '" + program_invocation_name + "' --gtest_list_tests >/dev/null";
     const int status = std::system(command.c_str());
     EXPECT_EQ(WEXITSTATUS(status), std::ranges::count(present, name) == 1 ? 0 : 77) << name;
   }

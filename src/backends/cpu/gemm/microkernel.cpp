@@ -16,7 +16,7 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
 // A tile's sums stay in registers, beside one row of the panel and one broadcast element of A.
-constexpr bool has_32_registers = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON;
+constexpr bool has_32_registers = vector_registers == 32;
 constexpr int sum_registers = has_32_registers ? 24 : 12;
 constexpr int most_vectors = has_32_registers ? 4 : 3;
 /// The width that loads least per multiply-add and still leaves a register spare.

@@ -20,7 +20,7 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
 constexpr int most_filters = 6;
-constexpr int tile_vectors = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_NEON ? 4 : 2;
+constexpr int tile_vectors = vector_registers == 32 ? 4 : 2;
 
 template <class T>
 class PlanarConvolution {
