@@ -85,6 +85,7 @@ foreach(order forward reverse)
 endforeach()
 
 add_subdirectory(dist)
+add_subdirectory(docs)
 
 # One run of the suite for each instruction set.
 file(GENERATE OUTPUT instruction_sets.cmake INPUT instruction_sets.cmake.in)

@@ -34,6 +34,10 @@ std::filesystem::path plugin_folder() {
 }
 
 Plugin open_plugin(const std::string& file) {
+#ifdef WEFT_STATIC
+  // A plug-in links the shared library, which would be a second Weft in this process.
+  return {nullptr, "a static Weft has no CUDA plug-in, so link the shared library"};
+#endif
   const std::string path = plugin_folder() / file;
   if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
     return {nullptr, text("this build of Weft has no CUDA plug-in ({} does not exist)", path)};
