@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "core/fail.h"
+#include "core/fork.h"
 #include "core/parallel.h"
 #include "data/inherited_modes.h"
 #include "weft/ops/indexing.h"
@@ -15,7 +16,7 @@ namespace weft::detail {
 struct SharedDataset::Calls {
   std::function<int64_t()> size;
   std::function<std::vector<Tensor>(const Tensor&)> get;
-  std::mutex turn;
+  ForkSafeMutex turn;
 };
 
 SharedDataset::SharedDataset(std::function<int64_t()> size,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/fork.h"
 #include "data/epoch.h"
 #include "data/prefetcher.h"
 #include "data/seed.h"
@@ -62,6 +63,7 @@ class Loader::Pass {
     start();
   }
   ~Pass() {
+    forget_inherited_prefetcher();
     if (!leads()) return;
     state_->leader = nullptr;
     if (state_->running) state_->start_next_epoch();
@@ -71,6 +73,7 @@ class Loader::Pass {
 
   /// Returns false at the end of the epoch.
   bool fetch(std::vector<Tensor>& batch) {
+    forget_inherited_prefetcher();
     // A state was loaded in the loop's body.
     if (leads() && !state_->running) start();
     if (step_ == epoch_->steps()) {
@@ -85,6 +88,12 @@ class Loader::Pass {
 
  private:
   [[nodiscard]] bool leads() const { return state_->leader == this; }
+
+  /// A forked child lacks its thread, so it can neither use the prefetcher nor destroy it.
+  void forget_inherited_prefetcher() {
+    if (std::exchange(fork_depth_, fork_depth()) == fork_depth()) return;
+    [[maybe_unused]] const Prefetcher* const abandoned = prefetcher_.release();
+  }
 
   /// From pinned memory, the loop's thread only has to queue an upload.
   [[nodiscard]] std::vector<Tensor> ready_to_move(std::vector<Tensor> batch) const {
@@ -101,8 +110,9 @@ class Loader::Pass {
     epoch_.emplace(state_->recipe, state_->position, state_->examples);
     step_ = 0;
     if (const int ahead = state_->recipe.options.prefetch; ahead > 0) {
-      prefetcher_.emplace([this](int64_t step) { return ready_to_move(epoch_->batch(step)); },
-                          epoch_->steps(), ahead);
+      prefetcher_ = std::make_unique<Prefetcher>(
+          [this](int64_t step) { return ready_to_move(epoch_->batch(step)); }, epoch_->steps(),
+          ahead);
     }
     state_->leader = this;
     state_->running = true;
@@ -110,7 +120,8 @@ class Loader::Pass {
 
   std::shared_ptr<State> state_;
   std::optional<Epoch> epoch_;
-  std::optional<Prefetcher> prefetcher_;
+  std::unique_ptr<Prefetcher> prefetcher_;
+  int fork_depth_ = fork_depth();
   int64_t step_ = 0;
 };
 

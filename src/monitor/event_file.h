@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <mutex>
 #include <string>
 #include <string_view>
 
+#include "core/fork.h"
 #include "io/file.h"
 
 namespace weft::detail {
@@ -20,7 +20,7 @@ class EventFile {
  private:
   std::string path_;
   io::Descriptor file_;
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   int64_t size_ = 0;
 };
 
