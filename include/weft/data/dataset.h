@@ -15,8 +15,8 @@
 
 namespace weft::data {
 
-/// `size()` counts the examples. `get(indices)` takes a contiguous int64 vector on the CPU, and
-/// returns one batched tensor per field.
+/// What a `Loader` can read. `size()` counts the examples. `get(indices)` takes a contiguous int64
+/// vector on the CPU, and returns one batched tensor per field.
 template <class T>
 concept Dataset = requires(T dataset, const Tensor& indices) {
   { dataset.size() } -> std::convertible_to<int64_t>;
@@ -54,6 +54,7 @@ struct WEFT_API LabeledImages {
   [[nodiscard]] std::vector<Tensor> get(const Tensor& indices) const;
 };
 
+/// The two parts of a published data set: `auto [train, test] = load_mnist(folder)`.
 struct TrainAndTest {
   LabeledImages train;
   LabeledImages test;

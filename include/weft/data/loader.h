@@ -43,8 +43,10 @@ class WEFT_API Loader {
   class Pass;
 
  public:
+  /// What an `Iterator` equals once its epoch is over.
   struct End {};
 
+  /// Gives each batch once, as one tensor per field.
   class WEFT_API Iterator {
    public:
     using value_type = std::vector<Tensor>;

@@ -46,11 +46,12 @@ class WEFT_API Profiler {
   Profiler(const Profiler&) = delete;
   Profiler& operator=(const Profiler&) = delete;
 
-  /// The functions below call it too.
+  /// Ends the recording. The functions that read it do that too.
   void stop();
 
-  /// By `self_seconds`, the longest first.
+  /// The rows by `self_seconds`, the longest first.
   [[nodiscard]] std::vector<ProfileRow> key_averages();
+  /// The same rows as text.
   [[nodiscard]] std::string table(const ProfileTableOptions& options = {});
   /// Writes every call in Chrome's trace format, which Perfetto opens.
   void export_chrome_trace(const std::string& path);

@@ -31,11 +31,12 @@ class WEFT_API SummaryWriter {
  public:
   explicit SummaryWriter(const std::string& log_dir, const SummaryWriterOptions& options = {});
 
+  /// Logs one point of the curve `tag`, as float32.
   void add_scalar(const std::string& tag, double value, int64_t step) const;
-  /// `value` has one element.
+  /// The same for a tensor of one element.
   void add_scalar(const std::string& tag, const Tensor& value, int64_t step) const;
 
-  /// Leaves out NaNs and infinities.
+  /// Logs how `values` are spread, without their NaNs and infinities.
   void add_histogram(const std::string& tag, const Tensor& values, int64_t step,
                      const HistogramOptions& options = {}) const;
 

@@ -31,6 +31,7 @@ class WEFT_API ImageFolder {
 
   /// The folders' names, sorted. A label is a position in these.
   [[nodiscard]] const std::vector<std::string>& classes() const { return classes_; }
+  /// Each file with its class, in the order of the indices.
   [[nodiscard]] const std::vector<Sample>& samples() const { return samples_; }
 
   [[nodiscard]] int64_t size() const { return static_cast<int64_t>(samples_.size()); }
