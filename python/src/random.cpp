@@ -59,7 +59,7 @@ void def_distribution(nb::module_& m, const char* name,
 /// Binds `draw(arguments..., options)` for the ops that draw integers.
 template <class... Arguments, class... Names>
 void def_integers(nb::module_& m, const char* name,
-                  std::type_identity_t<Tensor (*)(Arguments..., const RandomOptions&)> draw,
+                  std::type_identity_t<Tensor (*)(Arguments..., const RandintOptions&)> draw,
                   const Names&... names) {
   const auto call = [draw](Arguments... arguments, Generator* generator, OptionalDType dtype,
                            const DeviceName& device, bool requires_grad) {

@@ -129,6 +129,14 @@ void bind_writes(TensorClass& tensor) {
        }) {
     def(tensor, name, op, "other"_a, returns_self);
   }
+  const auto lerp = [](Self x, Self end, Operand weight) -> Self {
+    return x.lerp_(end, std::move(weight));
+  };
+  def(tensor, "lerp_", lerp, "end"_a, "weight"_a, returns_self);
+  const auto clamp = [](Self x, std::optional<Operand> min, std::optional<Operand> max) -> Self {
+    return x.clamp_(std::move(min), std::move(max));
+  };
+  def(tensor, "clamp_", clamp, "min"_a = nb::none(), "max"_a = nb::none(), returns_self);
 }
 
 }  // namespace

@@ -70,7 +70,7 @@ int64_t Tensor::dim() const { return impl(*this, "dim").rank(); }
 int64_t Tensor::numel() const { return impl(*this, "numel").numel(); }
 DType Tensor::dtype() const { return impl(*this, "dtype").dtype; }
 Device Tensor::device() const { return impl(*this, "device").device; }
-Tensor Tensor::detach() const { return alias(impl(*this, "detach")); }
+Tensor Tensor::detach() const& { return alias(impl(*this, "detach")); }
 int64_t Tensor::storage_offset() const { return impl(*this, "storage_offset").offset; }
 bool Tensor::is_frozen() const { return impl(*this, "is_frozen").storage->frozen; }
 

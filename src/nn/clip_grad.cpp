@@ -52,7 +52,7 @@ Tensor clip_grad_norm_(const std::vector<Tensor>& parameters, double max_norm,
 
 void clip_grad_value_(const std::vector<Tensor>& parameters, double clip_value) {
   for (const Tensor& gradient : gradients_to_clip("clip_grad_value_", parameters, clip_value)) {
-    gradient.copy_(clamp(gradient, -clip_value, clip_value));
+    gradient.clamp_(-clip_value, clip_value);
   }
 }
 

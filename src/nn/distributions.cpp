@@ -9,6 +9,7 @@
 #include "ops/checks.h"
 #include "ops/gather_scatter.h"
 #include "ops/promotion.h"
+#include "ops/shapes.h"
 #include "weft/core/grad_mode.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/random.h"
@@ -23,11 +24,6 @@ constexpr double log_normal_divisor = 0.9189385332046727;
 
 bool holds_everywhere(const Tensor& condition) {
   return condition.device().is_meta() || all(condition).item<bool>();
-}
-
-Shape followed_by(Shape first, const Shape& rest) {
-  for (const int64_t size : rest) first.push_back(size);
-  return first;
 }
 
 Shape batch_of(const Tensor& per_class) {

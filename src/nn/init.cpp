@@ -7,6 +7,8 @@
 #include "core/parallel.h"
 #include "core/tensor_impl.h"
 #include "ops/checks.h"
+#include "ops/temporaries.h"
+#include "ops/write.h"
 #include "weft/core/grad_mode.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/matmul.h"
@@ -16,10 +18,9 @@
 namespace weft::nn::init {
 namespace {
 
-Tensor overwritten(Tensor x, const Tensor& values) {
+Tensor overwritten(std::string_view op, const Tensor& x, const Tensor& values) {
   const NoGrad no_grad;
-  x.copy_(values.to(x.device(), x.dtype()));
-  return x;
+  return write(op, named(op, x), values.to(x.device(), x.dtype()));
 }
 
 struct Fans {
@@ -91,7 +92,7 @@ void orthonormalize_rows(const Tensor& rows) {
 
 Tensor constant_(Tensor x, Scalar value) {
   const NoGrad no_grad;
-  return x.fill_(value);
+  return std::move(x).fill_(value);
 }
 
 Tensor zeros_(Tensor x) { return constant_(std::move(x), 0); }
@@ -100,19 +101,19 @@ Tensor ones_(Tensor x) { return constant_(std::move(x), 1); }
 Tensor eye_(Tensor x) {
   const Shape shape = impl(x, "eye_").shape;
   if (shape.size() != 2) fail<ShapeError>("eye_: x is {}, but must be a matrix", shape);
-  return overwritten(x, eye(shape[0], shape[1], {.device = x.device()}));
+  return overwritten("eye_", x, eye(shape[0], shape[1], {.device = x.device()}));
 }
 
 Tensor uniform_(Tensor x, const UniformOptions& options) {
   const NoGrad no_grad;
-  return x.uniform_(options.a, options.b, {.generator = options.generator});
+  return std::move(x).uniform_(options.a, options.b, {.generator = options.generator});
 }
 
 Tensor uniform_(Tensor x, double a, double b) { return uniform_(std::move(x), {.a = a, .b = b}); }
 
 Tensor normal_(Tensor x, const NormalOptions& options) {
   const NoGrad no_grad;
-  return x.normal_(options.mean, options.std, {.generator = options.generator});
+  return std::move(x).normal_(options.mean, options.std, {.generator = options.generator});
 }
 
 Tensor normal_(Tensor x, double mean, double std) {
@@ -144,7 +145,7 @@ Tensor trunc_normal_(Tensor x, const TruncNormalOptions& options) {
                          options.a, options.b);
     }
   });
-  return overwritten(std::move(x), draws);
+  return overwritten("trunc_normal_", x, draws);
 }
 
 double calculate_gain(Nonlinearity nonlinearity, std::optional<double> param) {
@@ -159,23 +160,23 @@ double calculate_gain(Nonlinearity nonlinearity, std::optional<double> param) {
 }
 
 Tensor xavier_uniform_(Tensor x, const GainOptions& options) {
-  return uniform_with_deviation(x, xavier_deviation("xavier_uniform_", x, options),
-                                options.generator);
+  const double deviation = xavier_deviation("xavier_uniform_", x, options);
+  return uniform_with_deviation(std::move(x), deviation, options.generator);
 }
 
 Tensor xavier_normal_(Tensor x, const GainOptions& options) {
-  return normal_(
-      x, {.std = xavier_deviation("xavier_normal_", x, options), .generator = options.generator});
+  const double deviation = xavier_deviation("xavier_normal_", x, options);
+  return normal_(std::move(x), {.std = deviation, .generator = options.generator});
 }
 
 Tensor kaiming_uniform_(Tensor x, const KaimingOptions& options) {
-  return uniform_with_deviation(x, kaiming_deviation("kaiming_uniform_", x, options),
-                                options.generator);
+  const double deviation = kaiming_deviation("kaiming_uniform_", x, options);
+  return uniform_with_deviation(std::move(x), deviation, options.generator);
 }
 
 Tensor kaiming_normal_(Tensor x, const KaimingOptions& options) {
-  return normal_(
-      x, {.std = kaiming_deviation("kaiming_normal_", x, options), .generator = options.generator});
+  const double deviation = kaiming_deviation("kaiming_normal_", x, options);
+  return normal_(std::move(x), {.std = deviation, .generator = options.generator});
 }
 
 Tensor orthogonal_(Tensor x, const GainOptions& options) {
@@ -186,7 +187,7 @@ Tensor orthogonal_(Tensor x, const GainOptions& options) {
       randn({std::min(rows, columns), std::max(rows, columns)},
             {.generator = options.generator, .dtype = float64, .device = Device::cpu()});
   orthonormalize_rows(q);
-  return overwritten(x,
+  return overwritten("orthogonal_", x,
                      ((rows > columns ? q.transpose(0, 1) : q) * options.gain).reshape(x.shape()));
 }
 

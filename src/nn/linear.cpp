@@ -21,7 +21,7 @@ Tensor Linear::forward(Tensor x) { return linear(std::move(x), weight, bias); }
 void Linear::members(Members& m) { m("weight", weight)("bias", bias); }
 
 std::string Linear::extra_repr() const {
-  return text("in_features={}, out_features={}, bias={}", weight.size(1), weight.size(0),
+  return text("in_features={}, out_features={}, bias={}", in_features(), out_features(),
               bias.defined());
 }
 

@@ -9,6 +9,7 @@
 #include "core/thread_state.h"
 #include "nn/member_visitor.h"
 #include "nn/rehearsal.h"
+#include "ops/ownership.h"
 
 namespace weft::nn {
 namespace {
@@ -50,16 +51,18 @@ void convert(const Module& module, std::optional<Device> device, std::optional<D
   }
   const MemberVisitor found(module);
   for (const Entry& entry : found.tensors) {
+    if (entry.tensor.device().is_meta() && device && !device->is_meta()) {
+      fail<DeviceError>(
+          "to: \"{}\" is on the meta device, so it has no values to move to {}; "
+          "give it some with load_state_dict",
+          entry.key, *device);
+    }
+  }
+  for (const Entry& entry : found.tensors) {
     const Tensor& tensor = entry.tensor;
     const Device new_device = device.value_or(tensor.device());
     const DType new_dtype = dtype && is_floating_point(tensor.dtype()) ? *dtype : tensor.dtype();
     if (new_device == tensor.device() && new_dtype == tensor.dtype()) continue;
-    if (tensor.device().is_meta() && !new_device.is_meta()) {
-      fail<DeviceError>(
-          "to: \"{}\" is on the meta device, so it has no values to move to {}; "
-          "give it some with load_state_dict",
-          entry.key, new_device);
-    }
     Tensor values = tensor.detach().to(new_device, new_dtype);
     const bool stays_frozen = tensor.is_frozen() && !tensor.requires_grad();
     replace_elements(tensor, stays_frozen ? std::move(values).freeze() : values);
@@ -70,14 +73,23 @@ void convert(const Module& module, std::optional<Device> device, std::optional<D
 /// still write to it.
 void freeze_in_place(const Tensor& tensor) {
   TensorImpl& self = impl(tensor);
-  Tensor values = tensor.detach();
-  const bool alone = self.storage->owners() == 2 && !self.read_only && !self.storage->is_borrowed();
-  if (alone) {
-    // It lets go, so that `values` is the only owner and is frozen where it lies.
-    self.storage = {};
+  if (self.storage->owners() == 1 && !self.read_only && !self.storage->is_borrowed()) {
+    seal(self);
+    self.requires_grad = false;
+    self.history = {};
+    return;
   }
+  const Tensor values = tensor.freeze();
   self.requires_grad = false;
-  replace_elements(tensor, std::move(values).freeze());
+  replace_elements(tensor, values);
+}
+
+template <class Failure>
+[[noreturn]] void refuse_to_thaw(std::string_view op, const Module& module) {
+  fail<Failure>(
+      "{}: this {} is frozen for good; load its state_dict() into a new one, or pause its training "
+      "with requires_grad_(false) and eval() instead of freeze()",
+      op, detail::class_name(module));
 }
 
 }  // namespace
@@ -94,6 +106,16 @@ NamedTensors Module::named_parameters() const { return named(distinct(*this, Kin
 std::vector<Tensor> Module::buffers() const { return unnamed(distinct(*this, Kind::buffers)); }
 NamedTensors Module::named_buffers() const { return named(distinct(*this, Kind::buffers)); }
 
+std::vector<Module*> Module::all_modules() {
+  const MemberVisitor found(*this);
+  std::set<const Module*> seen;
+  std::vector<Module*> all;
+  for (const auto& inner : found.modules) {
+    if (seen.insert(inner.module).second) all.push_back(inner.module);
+  }
+  return all;
+}
+
 void Module::to(Device device) { convert(*this, device, {}); }
 void Module::to(DType dtype) { convert(*this, {}, dtype); }
 void Module::to(Device device, DType dtype) { convert(*this, device, dtype); }
@@ -103,12 +125,7 @@ void Module::zero_grad() {
 }
 
 void Module::requires_grad_(bool requires_grad) {
-  if (requires_grad && frozen_) {
-    fail<AutogradError>(
-        "requires_grad_: this {} is frozen; to train its weights, load its state_dict() into a "
-        "new one",
-        detail::class_name(*this));
-  }
+  if (requires_grad && frozen_) refuse_to_thaw<AutogradError>("requires_grad_", *this);
   for (const Tensor& parameter : parameters()) {
     if (requires_grad && (parameter.is_frozen() || !is_floating_point(parameter.dtype()))) continue;
     parameter.requires_grad_(requires_grad);
@@ -117,14 +134,9 @@ void Module::requires_grad_(bool requires_grad) {
 }
 
 void Module::train(bool mode) {
-  if (mode && frozen_) {
-    fail<Error>(
-        "train: this {} is frozen; to train its weights, load its state_dict() into a new one",
-        detail::class_name(*this));
-  }
-  const MemberVisitor found(*this);
-  for (const auto& inner : found.modules) {
-    if (!inner.module->frozen_) inner.module->training_ = mode;
+  if (mode && frozen_) refuse_to_thaw<Error>("train", *this);
+  for (Module* const inner : all_modules()) {
+    if (!inner->frozen_) inner->training_ = mode;
   }
 }
 

@@ -1,5 +1,6 @@
 #include "nn/rehearsal.h"
 
+#include "core/scoped_value.h"
 #include "core/thread_state.h"
 #include "weft/core/grad_mode.h"
 
@@ -34,16 +35,8 @@ void Rehearsal::run(Module& model, StandIn stand_in, FunctionRef<void()> body) {
   for (uint64_t draw = 0; draw < tape_length; ++draw) tape_.streams.push_back({0, draw});
   tape_.replays = true;
 
-  struct Restore {
-    OpObserver* observer;
-    RandomTape* tape;
-    ~Restore() {
-      thread_state.observer = observer;
-      thread_state.random_tape = tape;
-    }
-  };
-  const Restore restore{std::exchange(thread_state.observer, nullptr),
-                        std::exchange(thread_state.random_tape, &tape_)};
+  const ScopedValue observed(thread_state.observer, nullptr);
+  const ScopedValue taped(thread_state.random_tape, &tape_);
   const EnableGrad recording;
   const MemberVisitor before(model);
   for (const auto& entry : before.tensors) {

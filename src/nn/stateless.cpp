@@ -9,7 +9,7 @@ namespace weft::nn {
 
 Tensor Identity::forward(Tensor x) { return x; }
 
-Tensor Flatten::forward(Tensor x) { return x.flatten(start_dim_, end_dim_); }
+Tensor Flatten::forward(Tensor x) { return std::move(x).flatten(start_dim_, end_dim_); }
 
 std::string Flatten::extra_repr() const {
   return text("start_dim={}, end_dim={}", start_dim_, end_dim_);

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "core/fail.h"
+#include "core/fork.h"
+#include "core/scoped_value.h"
 #include "core/table.h"
 #include "dispatch/apply.h"
 #include "dispatch/flops.h"
@@ -129,8 +131,10 @@ Summary summary(Module& model, const std::function<Tensor()>& forward,
                 options.optimizer_states);
   }
   // All threads share the meta device's count of bytes.
-  static std::recursive_mutex one_at_a_time;
-  const std::lock_guard lock(one_at_a_time);
+  static constinit ForkSafeMutex one_at_a_time;
+  static constinit thread_local bool has_turn = false;
+  const auto turn = has_turn ? std::unique_lock<ForkSafeMutex>() : std::unique_lock(one_at_a_time);
+  const ScopedValue nested_calls_pass(has_turn, true);
   const DeviceScope on_meta(Device::meta());
   const int64_t bytes_before = meta_bytes();
 

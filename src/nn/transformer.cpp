@@ -51,13 +51,13 @@ TransformerEncoderLayer::TransformerEncoderLayer(int64_t d_model, int64_t nhead,
       nhead_(nhead),
       options_(options) {}
 
-Tensor TransformerEncoderLayer::operator()(Tensor x, const EncoderLayerMasks& masks) {
+Tensor TransformerEncoderLayer::operator()(Tensor x, const EncodeLayerOptions& options) {
   const auto attend = [&](const Tensor& tokens) {
     return dropout1(self_attn(tokens, tokens, tokens,
-                              {.key_padding_mask = masks.src_key_padding_mask,
+                              {.key_padding_mask = options.src_key_padding_mask,
                                .need_weights = false,
-                               .attn_mask = masks.src_mask,
-                               .is_causal = masks.is_causal})
+                               .attn_mask = options.src_mask,
+                               .is_causal = options.is_causal})
                         .output);
   };
   const auto feed_forward = [&](Tensor tokens) {
@@ -84,23 +84,22 @@ TransformerEncoder::TransformerEncoder(const TransformerEncoderLayer& encoder_la
                                        int64_t num_layers, TransformerEncoderOptions options)
     : norm(std::move(options.norm)) {
   require_size("TransformerEncoder", "num_layers", num_layers, 1);
-  const Tensor& model = encoder_layer.linear1.weight;
   // Built on meta, so that no weights are drawn only to be replaced.
   TransformerEncoderLayerOptions twin = encoder_layer.options_;
   twin.device = Device::meta();
-  twin.dtype = model.dtype();
+  twin.dtype = encoder_layer.linear1.weight.dtype();
   for (int64_t i = 0; i < num_layers; ++i) {
-    layers.emplace_back(model.size(1), encoder_layer.nhead_, twin)
+    layers.emplace_back(encoder_layer.linear1.in_features(), encoder_layer.nhead_, twin)
         .load_state_dict(encoder_layer.state_dict());
     copy_modes(encoder_layer, layers.back());
   }
 }
 
-Tensor TransformerEncoder::operator()(Tensor x, const EncoderMasks& masks) {
+Tensor TransformerEncoder::operator()(Tensor x, const EncodeOptions& options) {
   for (TransformerEncoderLayer& layer : layers) {
-    x = layer(std::move(x), {.src_mask = masks.mask,
-                             .src_key_padding_mask = masks.src_key_padding_mask,
-                             .is_causal = masks.is_causal});
+    x = layer(std::move(x), {.src_mask = options.mask,
+                             .src_key_padding_mask = options.src_key_padding_mask,
+                             .is_causal = options.is_causal});
   }
   return norm ? (*norm)(std::move(x)) : x;
 }

@@ -6,12 +6,13 @@
 #include "dispatch/apply.h"
 #include "ops/autocast.h"
 #include "ops/checks.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 #include "weft/core/grad_mode.h"
 #include "weft/ops/creation.h"
+#include "weft/ops/dropout.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/matmul.h"
-#include "weft/ops/random.h"
 #include "weft/ops/reduction.h"
 #include "weft/ops/shape.h"
 #include "weft/ops/softmax.h"
@@ -125,9 +126,7 @@ void check(const Layout& q, const Layout& k, const Layout& v, const AttentionOpt
   require_floating(op_name, "query", q.dtype);
   require_same_dtype(op_name, "query", q.dtype, "key", k.dtype);
   require_same_dtype(op_name, "query", q.dtype, "value", v.dtype);
-  if (!(options.dropout_p >= 0 && options.dropout_p <= 1)) {
-    fail<Error>("{}: dropout_p is {}, but must be from 0 to 1", op_name, options.dropout_p);
-  }
+  require_share(op_name, "dropout_p", options.dropout_p);
   if (!options.attn_mask.defined()) return;
   if (options.is_causal) {
     fail<Error>("{}: got both attn_mask and is_causal; fold the causal rule into the mask",
@@ -180,23 +179,18 @@ class Batching {
   }
 
   [[nodiscard]] Shape unfolded(int64_t rows, int64_t columns) const {
-    return has_heads_ ? extended(heads_, rows, columns) : Shape{rows, columns};
+    return has_heads_ ? followed_by(outer_, {heads_, rows, columns}) : Shape{rows, columns};
   }
 
  private:
   static int64_t heads_of(const Layout& x) { return x.rank() > 2 ? x.shape[x.rank() - 3] : 1; }
   static Shape outer_of(const Layout& x) { return sublist(x.shape, 0, std::max(x.rank() - 3, 0)); }
 
-  [[nodiscard]] Shape extended(int64_t heads, int64_t rows, int64_t columns) const {
-    Shape shape = outer_;
-    for (const int64_t size : {heads, rows, columns}) shape.push_back(size);
-    return shape;
-  }
-
   [[nodiscard]] Tensor folded(Tensor x, int64_t heads) const {
     const int64_t rows = x.size(-2);
     const int64_t columns = x.size(-1);
-    if (const Shape whole = extended(heads, rows, columns); x.shape() != whole) x = x.expand(whole);
+    if (const Shape whole = followed_by(outer_, {heads, rows, columns}); x.shape() != whole)
+      x = x.expand(whole);
     return reshaped(std::move(x), {product(outer_), heads, rows, columns});
   }
 
@@ -214,11 +208,7 @@ Tensor attend(const kernel::Attention& op, Tensor q, Tensor k, Tensor v, Tensor 
                  std::move(mask));
   }
   const Plain plain(op, q, k, v, std::move(mask));
-  Tensor kept = plain.probabilities;
-  if (dropout_p > 0) {
-    kept = where(rand_like(kept) < dropout_p, 0, kept * (dropout_p < 1 ? 1 / (1 - dropout_p) : 0));
-  }
-  return matmul(std::move(kept), plain.v).to(q.dtype());
+  return matmul(dropout(plain.probabilities, {.p = dropout_p}), plain.v).to(q.dtype());
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "core/dtype.h"
 #include "core/fail.h"
+#include "weft/core/device.h"
 #include "weft/core/scalar.h"
 
 // Checks that several op families make. `role` is what the op's documentation calls the tensor.
@@ -20,6 +21,17 @@ inline void require_same_dtype(std::string_view op, std::string_view role_a, DTy
                                std::string_view role_b, DType b) {
   if (a != b) {
     fail<DTypeError>("{}: {} is {} but {} is {}; convert one with to()", op, role_a, a, role_b, b);
+  }
+}
+
+inline void require_not_bool(std::string_view op, DType dtype) {
+  if (dtype == bool_) fail<DTypeError>("{}: does not take bool; convert it with to()", op);
+}
+
+inline void require_same_device(std::string_view op, Device a, Device b) {
+  if (a != b) {
+    fail<DeviceError>("{}: got tensors on {} and on {}; move them to one device with to()", op, a,
+                      b);
   }
 }
 

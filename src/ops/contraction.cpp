@@ -10,6 +10,7 @@
 #include "ops/autocast.h"
 #include "ops/checks.h"
 #include "ops/matmul.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 #include "weft/core/autocast.h"
 #include "weft/ops/elementwise.h"
@@ -38,11 +39,6 @@ Labels only(const Labels& labels, LabelSet wanted) {
     if (has(wanted, label)) found.push_back(label);
   }
   return found;
-}
-
-Labels joined(Labels first, const Labels& second) {
-  for (const int64_t label : second) first.push_back(label);
-  return first;
 }
 
 /// Where each of `wanted` is in `labels`.
@@ -90,16 +86,16 @@ Labelled multiplied(Labelled a, Labelled b, LabelSet kept, const Sizes& sizes) {
   // A batch of 1 x 1 results is faster without matmul, but half types would round each product.
   const bool only_dots = !batch.empty() && rows.empty() && columns.empty() && !is_half(dtype);
   if (inner.empty() || only_dots) {
-    const Labels all = joined(a.labels, columns);
+    const Labels all = followed_by(a.labels, columns);
     return summed_to({aligned(a, all) * aligned(b, all), all}, kept, dtype);
   }
 
   const auto as_matrices = [&](const Labelled& x, const Labels& down, const Labels& across) {
     const Shape matrix{product(shape_of(down, sizes)), product(shape_of(across, sizes))};
-    return reshaped(aligned(x, joined(joined(batch, down), across)),
-                    joined(shape_of(batch, sizes), matrix));
+    return reshaped(aligned(x, followed_by(followed_by(batch, down), across)),
+                    followed_by(shape_of(batch, sizes), matrix));
   };
-  const Labels labels = joined(joined(batch, rows), columns);
+  const Labels labels = followed_by(followed_by(batch, rows), columns);
   return {reshaped(matmul(as_matrices(a, rows, inner), as_matrices(b, inner, columns)),
                    shape_of(labels, sizes)),
           labels};
@@ -233,7 +229,7 @@ Tensor tensordot(const Tensor& a, const Tensor& b, const Dims& a_dims, const Dim
     b_labels[in_b] = in_a;
   }
   return contract(op, {{a, a_labels}, {b, b_labels}},
-                  joined(only(a_labels, ~summed), only(b_labels, ~summed)));
+                  followed_by(only(a_labels, ~summed), only(b_labels, ~summed)));
 }
 
 }  // namespace weft

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "dispatch/apply.h"
+#include "ops/temporaries.h"
 
 namespace weft {
 namespace {
@@ -31,33 +32,37 @@ Layout Copy::infer(Inputs in) const {
   return layout;
 }
 
-Tensor Tensor::to(DType dtype) const {
-  const Layout& self = impl(*this, "to");
-  return self.dtype == dtype ? *this : apply(Copy{"to", dense_like(self, dtype)}, *this);
+Tensor contiguous_copy(const Tensor& x) {
+  return apply(Copy{"contiguous", contiguous_layout(impl(x).shape, impl(x).dtype)}, x);
 }
 
-Tensor Tensor::to(Device device) const {
+Tensor Tensor::to(DType dtype) const& {
+  const Layout& self = impl(*this, "to");
+  if (self.dtype == dtype) return *this;
+  return as_stand_in(apply(Copy{"to", dense_like(self, dtype)}, *this));
+}
+
+Tensor Tensor::to(Device device) const& {
   const View& self = impl(*this, "to");
   if (self.device == device) return *this;
-  return apply(Transfer{device}, self.is_dense() ? *this : clone());
+  return as_stand_in(apply(Transfer{device}, self.is_dense() ? *this : clone()));
 }
 
-Tensor Tensor::to(Device device, DType dtype) const {
+Tensor Tensor::to(Device device, DType dtype) const& {
   // The narrower of the two forms travels.
   const bool narrows = element_size(dtype) < element_size(impl(*this, "to").dtype);
   return narrows ? to(dtype).to(device) : to(device).to(dtype);
 }
 
-Tensor Tensor::contiguous(MemoryFormat format) const {
+Tensor Tensor::contiguous(MemoryFormat format) const& {
   const Layout& self = impl(*this, "contiguous");
   if (is_contiguous(format)) return *this;
-  if (format == MemoryFormat::contiguous) {
-    return apply(Copy{"contiguous", contiguous_layout(self.shape, self.dtype)}, *this);
-  }
+  if (format == MemoryFormat::contiguous) return as_stand_in(contiguous_copy(*this));
   if (self.rank() != 4) {
     fail<ShapeError>("contiguous: channels_last needs [N, C, H, W], but got {}", self.shape);
   }
-  return apply(Copy{"contiguous", channels_last_layout(self.shape, self.dtype)}, *this);
+  return as_stand_in(
+      apply(Copy{"contiguous", channels_last_layout(self.shape, self.dtype)}, *this));
 }
 
 Tensor Tensor::clone() const {

@@ -17,4 +17,7 @@ struct Copy {
   static void derive(Backward& b) { b.give(0, std::move(b.gradient())); }
 };
 
+/// A row-major copy. Unlike the one from `contiguous`, it may be written to through a temporary.
+[[nodiscard]] Tensor contiguous_copy(const Tensor& x);
+
 }  // namespace weft

@@ -119,9 +119,9 @@ struct Operands {
     const int64_t channels = transposed ? filters[0] : filters[1] * groups;
     outputs = transposed ? filters[1] * groups : filters[0];
     if (input.channels() != channels) {
-      fail<ShapeError>("{}: x {} has {} channels, but weight {} in {} group{} takes {}", op,
+      fail<ShapeError>("{}: x {} has {} channels, but weight {} in {} group{} takes {}{}", op,
                        x.shape(), input.channels(), filters, groups, groups == 1 ? "" : "s",
-                       channels);
+                       channels, x.size(-1) == channels ? "; if they come last, permute() x" : "");
     }
     require_floating(op, "x", x.dtype());
     require_same_dtype(op, "x", x.dtype(), "weight", weight.dtype());

@@ -140,8 +140,9 @@ void detail::fail_index_count(const Shape& shape) {
 }
 
 Tensor detail::deliver(const Tensor& host, const TensorOptions& options) {
-  return as_leaf(host.to(device_in(options), options.dtype.value_or(host.dtype())),
-                 options.requires_grad);
+  Tensor result = host.to(device_in(options), options.dtype.value_or(host.dtype()));
+  impl(result).storage->stands_in_for_view = false;
+  return as_leaf(std::move(result), options.requires_grad);
 }
 
 Tensor detail::copy_of(const void* values, size_t count, DType dtype, const Shape& shape,
@@ -152,17 +153,9 @@ Tensor detail::copy_of(const void* values, size_t count, DType dtype, const Shap
   return deliver(host, options);
 }
 
-Tensor detail::adopt(void* values, DType dtype, const Shape& shape, std::function<void()> deleter,
+Tensor detail::adopt(void* values, DType dtype, const Shape& shape, std::shared_ptr<void> owner,
                      const TensorOptions& options) {
-  const BorrowOptions owned{.deleter = std::move(deleter)};
-  Tensor host;
-  try {
-    host = borrow(values, dtype, shape, owned);
-  } catch (...) {
-    owned.deleter.call(values);
-    throw;
-  }
-  return deliver(host, options);
+  return deliver(borrow(values, dtype, shape, {.deleter = [kept = std::move(owner)] {}}), options);
 }
 
 Tensor tensor(const detail::Nested& values, const TensorOptions& options) {

@@ -6,7 +6,6 @@
 #include "ops/checks.h"
 #include "ops/elementwise_op.h"
 #include "ops/promotion.h"
-#include "ops/write.h"
 #include "weft/ops/reduction.h"
 
 namespace weft {
@@ -197,6 +196,14 @@ const Tensor& Tensor::div_(Operand other) const& {
   return evaluate_in_place({"div_", Formula::div}, *this, unwrap(std::move(other)));
 }
 
+const Tensor& Tensor::lerp_(Tensor end, Operand weight) const& {
+  Tensor share = unwrap(std::move(weight));
+  if (impl(share, "lerp_").is_number) {
+    return evaluate_in_place({"lerp_", Formula::lerp_by, share.item()}, *this, std::move(end));
+  }
+  return evaluate_in_place({"lerp_", Formula::lerp}, *this, std::move(end), std::move(share));
+}
+
 const Tensor& operator%=(const Tensor& x, Operand y) {
   Tensor divisor = unwrap(std::move(y));
   check_divisor("%=", x, divisor);
@@ -217,12 +224,5 @@ const Tensor& operator<<=(const Tensor& x, Operand y) {
 const Tensor& operator>>=(const Tensor& x, Operand y) {
   return evaluate_in_place({">>=", Formula::bitwise_right_shift}, x, unwrap(std::move(y)));
 }
-
-Tensor operator%=(Tensor&& x, Operand y) { return named("%=", x) %= std::move(y); }
-Tensor operator&=(Tensor&& x, Operand y) { return named("&=", x) &= std::move(y); }
-Tensor operator|=(Tensor&& x, Operand y) { return named("|=", x) |= std::move(y); }
-Tensor operator^=(Tensor&& x, Operand y) { return named("^=", x) ^= std::move(y); }
-Tensor operator<<=(Tensor&& x, Operand y) { return named("<<=", x) <<= std::move(y); }
-Tensor operator>>=(Tensor&& x, Operand y) { return named(">>=", x) >>= std::move(y); }
 
 }  // namespace weft

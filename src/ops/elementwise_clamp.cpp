@@ -1,5 +1,6 @@
-// clamp and hardtanh. Bounds that are numbers travel as a row's parameters.
+// clamp, clamp_ and hardtanh. Bounds that are numbers travel as a row's parameters.
 
+#include <algorithm>
 #include <array>
 
 #include "core/convert.h"
@@ -31,33 +32,67 @@ Scalar value_of(const Tensor& number) {
   return number.item<int64_t>();
 }
 
-Tensor clamp_to_numbers(Tensor x, const Tensor& min, const Tensor& max) {
-  const DType dtype = result_type(std::array{x, min.defined() ? min : x, max.defined() ? max : x});
-  if (x.dtype() != dtype) x = x.to(dtype);
-  const auto bound = [&](const Tensor& number) {
-    return fitting("clamp", value_of(number), dtype);
-  };
-  if (!max.defined()) return evaluate({"clamp", Formula::at_least, bound(min)}, std::move(x));
-  if (!min.defined()) return evaluate({"clamp", Formula::at_most, bound(max)}, std::move(x));
-  return evaluate({"clamp", Formula::between, bound(min), bound(max)}, std::move(x));
-}
+/// The row that keeps `x` within its bounds, with its operands.
+class Clamping {
+ public:
+  Clamping(std::string_view op, Tensor x, std::optional<Operand>& min, std::optional<Operand>& max)
+      : row_(op, Formula::clamp) {
+    static_cast<void>(impl(x, op));
+    Tensor low = min ? unwrap(std::move(*min)) : Tensor();
+    Tensor high = max ? unwrap(std::move(*max)) : Tensor();
+    if (!low.defined() && !high.defined())
+      fail<Error>("{}: got no bound; give min, max or both", op);
+
+    if (!is_tensor(low) && !is_tensor(high)) {
+      use_numbers(std::move(x), low, high);
+    } else if (low.defined() && high.defined()) {
+      operands_ = {std::move(x), std::move(low), std::move(high)};
+    } else {
+      row_.formula = low.defined() ? Formula::maximum : Formula::minimum;
+      operands_ = {low.defined() ? std::move(low) : std::move(high), std::move(x)};
+    }
+  }
+
+  [[nodiscard]] Tensor result() { return evaluate_all(std::move(row_), operands()); }
+  const Tensor& write_to(const Tensor& x) { return evaluate_into(x, std::move(row_), operands()); }
+
+ private:
+  static bool is_tensor(const Tensor& bound) { return bound.defined() && !impl(bound).is_number; }
+
+  void use_numbers(Tensor x, const Tensor& min, const Tensor& max) {
+    const DType dtype =
+        result_type(std::array{x, min.defined() ? min : x, max.defined() ? max : x});
+    const std::string_view op = row_.name;
+    const auto bound = [&](const Tensor& number) { return fitting(op, value_of(number), dtype); };
+    operands_[0] = x.dtype() == dtype ? std::move(x) : x.to(dtype);
+    if (min.defined() && max.defined()) {
+      row_ = {op, Formula::between, bound(min), bound(max)};
+    } else if (min.defined()) {
+      row_ = {op, Formula::at_least, bound(min)};
+    } else {
+      row_ = {op, Formula::at_most, bound(max)};
+    }
+  }
+
+  std::span<Tensor> operands() {
+    return {operands_.begin(), std::ranges::find(operands_, false, &Tensor::defined)};
+  }
+
+  Elementwise row_;
+  std::array<Tensor, 3> operands_;
+};
 
 }  // namespace
 
 Tensor clamp(Tensor x, std::optional<Operand> min, std::optional<Operand> max) {
-  static_cast<void>(impl(x, "clamp"));
-  Tensor low = min ? unwrap(std::move(*min)) : Tensor();
-  Tensor high = max ? unwrap(std::move(*max)) : Tensor();
-  if (!low.defined() && !high.defined()) fail<Error>("clamp: got no bound; give min, max or both");
-
-  const auto is_tensor = [](const Tensor& bound) {
-    return bound.defined() && !impl(bound).is_number;
-  };
-  if (!is_tensor(low) && !is_tensor(high)) return clamp_to_numbers(std::move(x), low, high);
-  if (!high.defined()) return evaluate({"clamp", Formula::maximum}, std::move(low), std::move(x));
-  if (!low.defined()) return evaluate({"clamp", Formula::minimum}, std::move(high), std::move(x));
-  return evaluate(Formula::clamp, std::move(x), std::move(low), std::move(high));
+  return Clamping("clamp", std::move(x), min, max).result();
 }
+
+const Tensor& Tensor::clamp_(std::optional<Operand> min, std::optional<Operand> max) const& {
+  return Clamping("clamp_", *this, min, max).write_to(*this);
+}
+
+const Tensor& Tensor::clamp_(Operand min) const& { return clamp_(std::move(min), {}); }
 
 Tensor hardtanh(Tensor x, Scalar min_val, Scalar max_val) {
   const DType dtype = impl(x, "hardtanh").dtype;

@@ -14,15 +14,11 @@
 namespace weft {
 namespace {
 
-[[noreturn]] void refuse_bool(std::string_view op) {
-  fail<DTypeError>("{}: does not take bool; convert it with to()", op);
-}
-
 /// What a function of this domain makes of operands that promote to `common`.
 DType admitted(std::string_view op, Domain domain, DType common) {
   if (domain == Domain::real) return is_floating_point(common) ? common : float32;
   if (domain == Domain::floating) require_floating(op, "the input", common);
-  if (common == bool_ && (domain == Domain::numeric || domain == Domain::integer)) refuse_bool(op);
+  if (domain == Domain::numeric || domain == Domain::integer) require_not_bool(op, common);
   if (is_floating_point(common) && !computes_in(domain, true)) {
     fail<DTypeError>("{}: takes integers, but got {}; convert it with to()", op, common);
   }
@@ -44,7 +40,10 @@ DType common_dtype(const Elementwise& op, std::span<const Tensor> operands) {
   for (const Tensor& operand : operands) {
     const TensorImpl& x = impl(operand, op.name);
     alike = alike && x.dtype == first && !x.is_number;
-    if (domain == Domain::difference && x.dtype == bool_) refuse_bool(op.name);
+    if (domain == Domain::difference && x.dtype == bool_) {
+      fail<DTypeError>("{}: does not take bool; flip a mask with ~, or convert it with to()",
+                       op.name);
+    }
   }
   const DType common = alike ? first : result_type(operands);
   if (domain == Domain::any) return common;
@@ -109,16 +108,17 @@ Tensor evaluate_all(Elementwise&& op, std::span<Tensor> operands) {
   return std::move(dispatch(ErasedOp(op), operands)[0]);
 }
 
-const Tensor& evaluate_in_place(Elementwise&& op, const Tensor& self, Tensor other) {
-  std::array operands{self, std::move(other)};
+const Tensor& evaluate_into(const Tensor& self, Elementwise&& op, std::span<Tensor> operands) {
   promote(op, operands);
-  if (!is_tracked_write(self, operands[1])) {
+  const auto tracked = std::ranges::find_if(operands, &Tensor::requires_grad);
+  if (!is_tracked_write(self, tracked == operands.end() ? Tensor() : *tracked)) {
     dispatch(ErasedOp(op), operands, {&self, 1});
     return self;
   }
 
   // Whatever the derivative needs must outlive the write.
-  const uint32_t saved = (op.saves(0) | op.saves(1)).inputs;
+  uint32_t saved = 0;
+  for (int i = 0; i < std::ssize(operands); ++i) saved |= op.saves(i).inputs;
   for (size_t i = 0; i < operands.size(); ++i) {
     const bool overwritten = impl(operands[i]).storage.get() == impl(self).storage.get();
     if (overwritten && (saved >> i & 1) != 0) operands[i] = operands[i].clone();

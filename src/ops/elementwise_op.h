@@ -56,7 +56,14 @@ template <class... Tensors>
   return evaluate(std::move(op), unwrap(std::move(a)), unwrap(std::move(b)));
 }
 
-/// The same for a row of two operands, with the result written over the first.
-const Tensor& evaluate_in_place(Elementwise&& op, const Tensor& self, Tensor other);
+/// `evaluate_all` with the result written over `self`, which is also among the operands.
+const Tensor& evaluate_into(const Tensor& self, Elementwise&& op, std::span<Tensor> operands);
+
+/// The same for the operands `self` and `others`.
+template <class... Tensors>
+const Tensor& evaluate_in_place(Elementwise&& op, const Tensor& self, Tensors&&... others) {
+  std::array<Tensor, 1 + sizeof...(Tensors)> owned{self, std::forward<Tensors>(others)...};
+  return evaluate_into(self, std::move(op), owned);
+}
 
 }  // namespace weft

@@ -7,6 +7,7 @@
 #include "ops/autocast.h"
 #include "ops/checks.h"
 #include "ops/gather_scatter.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 #include "ops/write.h"
 #include "weft/ops/creation.h"
@@ -43,8 +44,7 @@ class Selection {
     if (index.dim() > 1) {
       fail<ShapeError>("{}: index has shape {}, but must be a vector", op, index.shape());
     }
-    Shape column = index.numel();
-    for (int d = slices.dim_ + 1; d < slices.grid_.size(); ++d) column.push_back(1);
+    const Shape column = column_shape(index.numel(), slices.dim_, slices.grid_.size());
     slices.index_ = reshaped(slices.index_, column);
     slices.grid_[slices.dim_] = index.numel();
     return slices;
@@ -59,8 +59,10 @@ class Selection {
     if (room.size() != elements.grid_.size() ||
         !fits(without(elements.grid_, elements.dim_), without(room, elements.dim_))) {
       fail<ShapeError>(
-          "{}: index is {}, but must have the rank of x, {}, and be no larger outside dimension {}",
-          op, index.shape(), x.shape(), elements.dim_);
+          "{}: index is {}, but must have the rank of x, {}, and be no larger outside dimension "
+          "{}{}",
+          op, index.shape(), x.shape(), elements.dim_,
+          index.dim() < x.dim() ? "; unsqueeze() it" : "");
     }
     return elements;
   }

@@ -99,8 +99,8 @@ void check(const Tensor& x, const InterpolateOptions& options) {
                 options.size.empty() ? "neither" : "both");
   }
   if (const int count = options.size.size() + options.scale_factor.count; count > dims) {
-    fail<ShapeError>("interpolate: got {} sizes or factors, but x {} has {} to resize", count,
-                     x.shape(), dims);
+    fail<ShapeError>("interpolate: got {} sizes or factors, but x {} has {} to resize{}", count,
+                     x.shape(), dims, dims == 1 ? "; images are [N, C, H, W]" : "");
   }
   if (!is_linear(options.mode)) {
     if (options.align_corners) fail<Error>("interpolate: align_corners is for the linear modes");
@@ -125,7 +125,7 @@ Tensor interpolate(Tensor x, const InterpolateOptions& options) {
     const Resizing axis = resizing_of(x, dim, options);
     if (axis.new_size != axis.size) y = resized(y, axis, options);
   }
-  return is_same(x, y) ? x.clone() : y.to(dtype);
+  return is_same(x, y) ? x.clone() : std::move(y).to(dtype);
 }
 
 }  // namespace weft

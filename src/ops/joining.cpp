@@ -85,10 +85,16 @@ int dim_to_cut(std::string_view op, const Tensor& x, int64_t dim) {
   return wrap_dim(op, dim, impl(x).rank());
 }
 
+/// A count of pieces. An empty or an expanded tensor can have more than memory holds handles for.
+size_t countable(std::string_view op, int64_t pieces) {
+  if (pieces > INT32_MAX) fail<ShapeError>("{}: {} pieces are too many; cut fewer", op, pieces);
+  return static_cast<size_t>(pieces);
+}
+
 /// `count` sizes that add up to `total`, of which only the last may be less than `size`.
-std::vector<int64_t> equal_sizes(int64_t total, int64_t size, int64_t count) {
-  std::vector<int64_t> sizes(static_cast<size_t>(count), size);
-  sizes.back() = total - size * (count - 1);
+std::vector<int64_t> equal_sizes(int64_t total, int64_t size, size_t count) {
+  std::vector<int64_t> sizes(count, size);
+  sizes.back() = total - size * (std::ssize(sizes) - 1);
   return sizes;
 }
 
@@ -196,7 +202,7 @@ std::vector<Tensor> split(Tensor x, int64_t size, int64_t dim) {
   const int64_t total = x.size(d);
   if (size < (total == 0 ? 0 : 1)) fail<ShapeError>("split: size is {}; use 1 or more", size);
   const int64_t count = total == 0 ? 1 : ceil_div(total, size);
-  return cut("split", x, d, equal_sizes(total, size, count));
+  return cut("split", x, d, equal_sizes(total, size, countable("split", count)));
 }
 
 std::vector<Tensor> split(Tensor x, const std::vector<int64_t>& sizes, int64_t dim) {
@@ -219,14 +225,14 @@ std::vector<Tensor> chunk(Tensor x, int64_t chunks, int64_t dim) {
   const int64_t total = x.size(d);
   const int64_t size = ceil_div(total, chunks);
   const int64_t count = total == 0 ? chunks : ceil_div(total, size);
-  return cut("chunk", x, d, equal_sizes(total, size, count));
+  return cut("chunk", x, d, equal_sizes(total, size, countable("chunk", count)));
 }
 
 std::vector<Tensor> unbind(Tensor x, int64_t dim) {
   const int d = dim_to_cut("unbind", x, dim);
   const Layout& layout = impl(x);
   Piece piece{"unbind", {{without(layout.shape, d), without(layout.strides, d), layout.dtype}}};
-  std::vector<Tensor> pieces(static_cast<size_t>(layout.shape[d]));
+  std::vector<Tensor> pieces(countable("unbind", layout.shape[d]));
   for (Tensor& entry : pieces) {
     entry = apply(piece, x);
     piece.place.offset += layout.strides[d];

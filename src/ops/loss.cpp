@@ -7,6 +7,7 @@
 #include "ops/autocast.h"
 #include "ops/checks.h"
 #include "ops/gather_scatter.h"
+#include "ops/shapes.h"
 #include "ops/views.h"
 #include "weft/core/grad_mode.h"
 #include "weft/ops/elementwise.h"
@@ -91,9 +92,7 @@ class Classes {
   /// The sum over the classes of `values`, each times its weight.
   [[nodiscard]] Tensor weighted_sum(Tensor values) const {
     if (weight_.defined()) {
-      Shape column = count();
-      while (column.size() < shape_.size() - dim_) column.push_back(1);
-      values = std::move(values) * reshaped(weight_, column);
+      values = std::move(values) * reshaped(weight_, column_shape(count(), dim_, shape_.size()));
     }
     return sum(std::move(values), dim_);
   }

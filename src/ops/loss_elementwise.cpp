@@ -7,6 +7,7 @@
 #include "ops/autocast.h"
 #include "ops/checks.h"
 #include "ops/loss.h"
+#include "ops/probabilities.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/reduction.h"
 
@@ -41,9 +42,6 @@ class Comparison {
 
   [[nodiscard]] Tensor finish(Tensor losses, Reduction reduction, const Tensor& weight = {}) const {
     if (weight.defined()) losses = std::move(losses) * fitted("weight", weight);
-    if (reduction == Reduction::batchmean && op_ == "kl_div") {
-      return (sum(std::move(losses)) / (shape_.empty() ? 1 : shape_[0])).to(dtype_);
-    }
     return reduced(op_, std::move(losses), reduction).to(dtype_);
   }
 
@@ -93,11 +91,8 @@ struct BinaryCrossEntropy {
 };
 
 void require_probabilities(std::string_view role, const Tensor& values) {
-  if (values.numel() == 0 || values.device().is_meta()) return;
-  const Tensor p = values.detach();
-  for (const double extreme : {amin(p).item<double>(), amax(p).item<double>()}) {
-    if (extreme >= 0 && extreme <= 1) continue;
-    fail<Error>("binary_cross_entropy: {} holds {}, but must be from 0 to 1{}", role, extreme,
+  if (const std::optional<double> stray = non_probability_in(values)) {
+    fail<Error>("binary_cross_entropy: {} holds {}, but must be from 0 to 1{}", role, *stray,
                 role == "x" ? "; for logits, use binary_cross_entropy_with_logits" : "");
   }
 }
@@ -154,7 +149,11 @@ Tensor kl_div(Tensor x, Tensor target, const KlDivOptions& options) {
   // An outcome that never happens adds nothing.
   Tensor losses =
       options.log_target ? exp(t) * (t - pair.x) : t * (log(where(t == 0, 1, t)) - pair.x);
-  return pair.finish(std::move(losses), options.reduction);
+  if (options.reduction != Reduction::batchmean) {
+    return pair.finish(std::move(losses), options.reduction);
+  }
+  const int64_t batch = pair.x.dim() == 0 ? 1 : pair.x.size(0);
+  return pair.finish(sum(std::move(losses)) / batch, Reduction::none);
 }
 
 }  // namespace weft

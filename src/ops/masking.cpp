@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "dispatch/apply.h"
+#include "ops/checks.h"
 #include "ops/gather_scatter.h"
 #include "ops/views.h"
 #include "ops/write.h"
@@ -31,10 +32,7 @@ Shape masked_shape(std::string_view op, const Tensor& x, const Tensor& mask) {
     fail<DTypeError>("{}: mask is {}, but must be bool; compare it, or convert it with to(bool_)",
                      op, dtype);
   }
-  if (mask.device() != impl(x, op).device) {
-    fail<DeviceError>("{}: got tensors on {} and on {}; move them to one device with to()", op,
-                      x.device(), mask.device());
-  }
+  require_same_device(op, impl(x, op).device, mask.device());
   return broadcast_shapes(op, x.shape(), mask.shape());
 }
 

@@ -12,10 +12,10 @@ namespace weft {
 namespace {
 
 /// `result`, with what the options ask for instead of its input's dtype and device.
-Tensor delivered(const Tensor& result, const auto& options) {
-  return as_leaf(
-      result.to(options.device.value_or(result.device()), options.dtype.value_or(result.dtype())),
-      options.requires_grad);
+Tensor delivered(Tensor result, const auto& options) {
+  const Device device = options.device.value_or(result.device());
+  const DType dtype = options.dtype.value_or(result.dtype());
+  return as_leaf(std::move(result).to(device, dtype), options.requires_grad);
 }
 
 enum class Triangle : uint8_t { lower, upper };
@@ -63,7 +63,7 @@ Tensor diag(const Tensor& x, const DiagOptions& options) {
   const int64_t size = input.shape[0] + std::max(offset, -offset);
   Tensor matrix = zeros({size, size}, {.dtype = input.dtype, .device = input.device});
   diagonal(matrix, offset).copy_(x);
-  return delivered(matrix, options);
+  return delivered(std::move(matrix), options);
 }
 
 Tensor tril(Tensor x, const DiagOptions& options) {
@@ -89,10 +89,7 @@ std::vector<Tensor> meshgrid(const std::vector<Tensor>& vectors, const MeshgridO
     const TensorImpl& vector = impl(vectors[partner(d)], "meshgrid");
     if (vector.rank() > 1) fail<ShapeError>("meshgrid: got {}, but needs vectors", vector.shape);
     require_same_dtype("meshgrid", "the first vector", first.dtype, "another", vector.dtype);
-    if (vector.device != first.device) {
-      fail<DeviceError>("meshgrid: got tensors on {} and on {}; move them to one device with to()",
-                        first.device, vector.device);
-    }
+    require_same_device("meshgrid", first.device, vector.device);
     grid.push_back(vector.numel());
     point.push_back(1);
   }

@@ -52,18 +52,21 @@ struct Loan {
 };
 
 Tensor frozen(Tensor tensor) {
-  TensorImpl& inside = impl(tensor);
-  Storage& storage = *inside.storage;
-  inside.read_only = true;
-  storage.frozen = true;
-  if (!storage.is_borrowed() && inside.device.is_cpu()) {
-    storage.packings = std::make_shared<Packings>(storage.bytes());
-    inside.packings = storage.packings.get();
-  }
+  seal(impl(tensor));
   return tensor;
 }
 
 }  // namespace
+
+void seal(TensorImpl& tensor) {
+  Storage& storage = *tensor.storage;
+  if (!storage.is_borrowed() && tensor.device.is_cpu()) {
+    storage.packings = std::make_shared<Packings>(storage.bytes());
+    tensor.packings = storage.packings.get();
+  }
+  tensor.read_only = true;
+  storage.frozen = true;
+}
 
 Tensor borrow(void* data, DType dtype, const Shape& shape, const BorrowOptions& options) {
   const Layout layout = borrowed_layout(dtype, shape, options.strides);

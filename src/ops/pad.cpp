@@ -6,6 +6,7 @@
 #include "ops/creation.h"
 #include "ops/gather_scatter.h"
 #include "ops/joining.h"
+#include "ops/resample.h"
 #include "ops/write.h"
 #include "weft/ops/shape.h"
 
@@ -70,25 +71,14 @@ Tensor pad_with_constant(Tensor x, std::span<const Margins> all, const Layout& l
   return y;
 }
 
-/// `source_of` each place, shaped to broadcast along the padded dimension of `x`.
-Tensor sources(const Tensor& x, const Margins& margins, PadMode mode) {
-  Shape column = margins.padded_size();
-  for (int d = margins.dim + 1; d < x.dim(); ++d) column.push_back(1);
-  const Layout layout = contiguous_layout(column, int64);
-  if (x.device().is_meta()) return allocate(layout, x.device());
-  const Tensor index = allocate(layout, Device::cpu());
-  auto* const entries = impl(index).as<int64_t>();
-  for (int64_t i = 0; i < column[0]; ++i) entries[i] = source_of(i, margins, mode);
-  return index.to(x.device());
-}
-
 Tensor pad_with_own_entries(const Tensor& x, std::span<const Margins> all, const Layout& layout,
                             PadMode mode) {
   kernel::Addressing addressing{"pad", all_dims(layout.rank())};
   Vector<Tensor> indices;
   for (const Margins& margins : all) {
     addressing.follows[margins.dim] = kernel::Addressing::indexed;
-    indices.push_back(sources(x, margins, mode));
+    indices.push_back(table_along(x, margins.dim, margins.padded_size(), int64,
+                                  [&](int64_t i) { return source_of(i, margins, mode); }));
   }
   return gathered(x, {addressing, layout.shape, indices}, layout);
 }

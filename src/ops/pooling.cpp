@@ -78,9 +78,7 @@ Window checked(const Spatial& input, Window window, bool ceil_mode) {
 }
 
 Tensor window_maxima(const Spatial& input, const Window& window, bool ceil_mode, Tensor images) {
-  if (images.dtype() == bool_) {
-    fail<DTypeError>("{}: does not take bool; convert it with to()", input.op());
-  }
+  require_not_bool(input.op(), images.dtype());
   if (window.size.height * window.size.width > most_taps) {
     fail<ShapeError>("{}: a window of {} has more than {} elements; use amax()", input.op(),
                      input.describe(window.size), most_taps);

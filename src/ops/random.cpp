@@ -8,6 +8,7 @@
 #include "ops/checks.h"
 #include "ops/conversion.h"
 #include "ops/creation.h"
+#include "ops/probabilities.h"
 #include "ops/write.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/reduction.h"
@@ -59,7 +60,9 @@ Tensor unit_draws(std::string_view op, const TensorImpl& model, Generator* gener
 
 Tensor exponential(std::string_view op, const TensorImpl& model, double rate,
                    Generator* generator) {
-  return log1p(-unit_draws(op, model, generator)) / -rate;
+  // A draw of 0 moves to the middle of its step, so that the result has a logarithm.
+  const double half_step = std::ldexp(0.5, -significand_bits(compute_dtype(model.dtype)));
+  return log1p(-clamp(unit_draws(op, model, generator), half_step)) / -rate;
 }
 
 /// The result of `distribution`, with what the options leave open taken from `model`.
@@ -84,8 +87,6 @@ struct Categorical {
   [[nodiscard]] static Layout infer(Inputs in) { return contiguous_layout(in[1].shape, int64); }
   [[nodiscard]] static kernel::Categorical kernel(Inputs /*in*/) { return {}; }
 };
-
-bool has_values(const Tensor& x) { return x.numel() > 0 && !x.device().is_meta(); }
 
 /// Throws unless every row can give `distinct` different indices.
 void check_weights(const Tensor& weights, int64_t distinct) {
@@ -156,11 +157,12 @@ Tensor randn_like(const Tensor& model, const RandnOptions& options) {
   return draw_like("randn_like", model, options, normal);
 }
 
-Tensor randint(int64_t high, const Shape& shape, const RandomOptions& options) {
-  return randint(0, high, shape, options);
+Tensor randint(int64_t high, const Shape& shape, const RandintOptions& options) {
+  return detail::random_integers(0, high, shape, options);
 }
 
-Tensor randint(int64_t low, int64_t high, const Shape& shape, const RandomOptions& options) {
+Tensor detail::random_integers(int64_t low, int64_t high, const Shape& shape,
+                               const RandintOptions& options) {
   if (low >= high) fail<Error>("randint: there is no integer in [{}, {})", low, high);
   const DType dtype = options.dtype.value_or(int64);
   require_exact("randint", low, high - 1, dtype);
@@ -169,7 +171,7 @@ Tensor randint(int64_t low, int64_t high, const Shape& shape, const RandomOption
       options.requires_grad);
 }
 
-Tensor randperm(int64_t count, const RandomOptions& options) {
+Tensor randperm(int64_t count, const RandintOptions& options) {
   if (count < 0) fail<ShapeError>("randperm: the count {} is negative", count);
   const DType dtype = options.dtype.value_or(int64);
   require_exact("randperm", 0, count - 1, dtype);
@@ -181,11 +183,8 @@ Tensor bernoulli(const Tensor& probabilities, const DrawOptions& options) {
   const TensorImpl& model = impl(probabilities, "bernoulli");
   require_floating("bernoulli", "probabilities", model.dtype);
   const Tensor p = probabilities.detach();
-  if (has_values(p)) {
-    for (const double extreme : {amin(p).item<double>(), amax(p).item<double>()}) {
-      if (extreme >= 0 && extreme <= 1) continue;
-      fail<Error>("bernoulli: a probability is {}, but each must be from 0 to 1", extreme);
-    }
+  if (const std::optional<double> stray = non_probability_in(p)) {
+    fail<Error>("bernoulli: a probability is {}, but each must be from 0 to 1", *stray);
   }
   return (p > unit_draws("bernoulli", model, options.generator)).to(model.dtype);
 }
@@ -249,10 +248,6 @@ const Tensor& Tensor::exponential_(double lambd, const DrawOptions& options) con
   require_floating(op, "the tensor", self.dtype);
   if (!(lambd > 0)) fail<Error>("{}: the rate {} is not positive", op, lambd);
   return write(op, *this, exponential(op, self, lambd, options.generator));
-}
-
-Tensor Tensor::exponential_(double lambd, const DrawOptions& options) && {
-  return named("exponential_", *this).exponential_(lambd, options);
 }
 
 }  // namespace weft

@@ -8,7 +8,8 @@
 
 namespace weft {
 
-using kernel::Reduction;
+/// What a reduction computes. `Reduction` is the public choice of a loss's result.
+using Reducer = kernel::Reduction;
 
 /// The checked dimensions that an op reduces, with the op's name for errors.
 struct ReducedDims {
@@ -39,10 +40,10 @@ struct ReducedDims {
 }
 
 /// The result has `dtype`, or else that of `x`.
-[[nodiscard]] Tensor reduce(Reduction reduction, Tensor x, const ReducedDims& over, DType dtype);
-[[nodiscard]] Tensor reduce(Reduction reduction, const Tensor& x, const ReducedDims& over);
+[[nodiscard]] Tensor reduce(Reducer reducer, Tensor x, const ReducedDims& over, DType dtype);
+[[nodiscard]] Tensor reduce(Reducer reducer, const Tensor& x, const ReducedDims& over);
 
 /// A maximum or minimum whose gradient, if it is NaN, goes to the NaNs alone.
-[[nodiscard]] Tensor extreme(Reduction reduction, const Tensor& x, const ReducedDims& over);
+[[nodiscard]] Tensor extreme(Reducer reducer, const Tensor& x, const ReducedDims& over);
 
 }  // namespace weft

@@ -6,6 +6,7 @@
 #include "core/tensor_impl.h"
 #include "ops/gather_scatter.h"
 #include "ops/joining.h"
+#include "ops/shapes.h"
 #include "weft/ops/creation.h"
 
 // Tables that depend on sizes alone. They are worked out on the host, and sent to the device.
@@ -15,9 +16,8 @@ namespace weft {
 template <class Entry>
 [[nodiscard]] Tensor table_along(const Tensor& x, int dim, int64_t count, DType dtype,
                                  const Entry& entry) {
-  Shape column = count;
-  for (int d = dim + 1; d < x.dim(); ++d) column.push_back(1);
-  return detail::tabulate(column, [&, i = int64_t{0}]() mutable { return entry(i++); },
+  return detail::tabulate(column_shape(count, dim, x.dim()),
+                          [&, i = int64_t{0}]() mutable { return entry(i++); },
                           {.dtype = dtype, .device = x.device()});
 }
 

@@ -6,6 +6,7 @@
 #include "ops/autocast.h"
 #include "ops/checks.h"
 #include "ops/running_moments.h"
+#include "ops/shapes.h"
 #include "ops/standardise.h"
 #include "weft/core/grad_mode.h"
 #include "weft/ops/elementwise.h"
@@ -77,9 +78,7 @@ Tensor normalise_last(const RowNorm& op, const Tensor& x, const Shape& last, Ten
 
 /// A vector [C] that broadcasts along the channels of `x`.
 Tensor along_channels(const Tensor& values, const Layout& x) {
-  Shape shape{x.shape[1]};
-  while (shape.size() < x.rank() - 1) shape.push_back(1);
-  return values.view(shape);
+  return values.view(column_shape(x.shape[1], 1, x.rank()));
 }
 
 Tensor normalise_groups(const RowNorm& op, const Tensor& x, int64_t groups, Tensor weight,
@@ -98,7 +97,7 @@ Tensor normalise_groups(const RowNorm& op, const Tensor& x, int64_t groups, Tens
   } else if (bias.defined()) {
     y = std::move(y) + along_channels(bias, input);
   }
-  return y.to(input.dtype);
+  return std::move(y).to(input.dtype);
 }
 
 }  // namespace

@@ -65,19 +65,19 @@ struct Diagonal {
 
 }  // namespace
 
-Tensor picked(Tensor x, int dim, int64_t position, int named_dim) {
+Tensor picked(std::string_view op, Tensor x, int dim, int64_t position, int named_dim) {
   const int64_t size = impl(x).shape[dim];
   if (position < -size || position >= size) {
-    fail<IndexError>("index: {} is out of range for dimension {}, of size {}", position, named_dim,
+    fail<IndexError>("{}: {} is out of range for dimension {}, of size {}", op, position, named_dim,
                      size);
   }
   return apply(Narrow{"index", dim, position < 0 ? position + size : position, 1, 1, true},
                std::move(x));
 }
 
-Tensor sliced(Tensor x, int dim, const Slice& range) {
+Tensor sliced(std::string_view op, Tensor x, int dim, const Slice& range) {
   if (range.step < 1) {
-    fail<IndexError>("index: a slice's step is {}; use 1 or more, and flip() to reverse",
+    fail<IndexError>("{}: a slice's step is {}; use 1 or more, and flip() to reverse", op,
                      range.step);
   }
   const int64_t size = impl(x).shape[dim];

@@ -29,11 +29,11 @@ Tensor variance(const Tensor& x, const ReducedDims& over, double correction) {
   require_floating(over.op, "x", x.dtype());
   const DType wide = compute_dtype(x.dtype());
   // The mean is rounded, perhaps by as much as the spread. What that leaves is then taken out too.
-  Tensor centred = x - reduce(Reduction::mean, x.detach(), over.kept(), wide);
-  const Tensor residue = reduce(Reduction::mean, centred, over.kept());
+  Tensor centred = x - reduce(Reducer::mean, x.detach(), over.kept(), wide);
+  const Tensor residue = reduce(Reducer::mean, centred, over.kept());
   centred = std::move(centred) - residue;
   const double freedom = std::max(static_cast<double>(over.count_in(x.shape())) - correction, 0.0);
-  return reduce(Reduction::sum_of_squares, centred, over) / freedom;
+  return reduce(Reducer::sum_of_squares, centred, over) / freedom;
 }
 
 /// In the compute dtype, or one that loses nothing.
@@ -41,11 +41,11 @@ Tensor wide_norm(const Tensor& x, const ReducedDims& over, double p) {
   require_floating(over.op, "x", x.dtype());
   if (p < 0) over.require_elements(x.shape());
   const DType wide = compute_dtype(x.dtype());
-  if (p == 2) return guarded_power(reduce(Reduction::sum_of_squares, x, over, wide), 0.5);
-  if (p == 1) return reduce(Reduction::sum, abs(x), over);
-  if (p == 0) return reduce(Reduction::sum, x != 0, over, int64);
-  if (std::isinf(p)) return extreme(p > 0 ? Reduction::max : Reduction::min, abs(x), over);
-  return guarded_power(reduce(Reduction::sum, guarded_power(abs(x.to(wide)), p), over), 1 / p);
+  if (p == 2) return guarded_power(reduce(Reducer::sum_of_squares, x, over, wide), 0.5);
+  if (p == 1) return reduce(Reducer::sum, abs(x), over);
+  if (p == 0) return reduce(Reducer::sum, x != 0, over, int64);
+  if (std::isinf(p)) return extreme(p > 0 ? Reducer::max : Reducer::min, abs(x), over);
+  return guarded_power(reduce(Reducer::sum, guarded_power(abs(x.to(wide)), p), over), 1 / p);
 }
 
 }  // namespace
@@ -81,12 +81,12 @@ Tensor logsumexp(Tensor x, const Dims& dims, const ReduceOptions& options) {
   x = autocast_up(std::move(x));
   const DType dtype = is_floating_point(x.dtype()) ? x.dtype() : float32;
   x = x.to(compute_dtype(dtype));
-  if (x.numel() == 0) return log(reduce(Reduction::sum, x, over)).to(dtype);
+  if (x.numel() == 0) return log(reduce(Reducer::sum, x, over)).to(dtype);
 
   // Any finite shift gives the same result, so it carries no gradient.
-  const Tensor largest = reduce(Reduction::max, x.detach(), over.kept());
+  const Tensor largest = reduce(Reducer::max, x.detach(), over.kept());
   const Tensor shift = where(isinf(largest), 0, largest);
-  Tensor total = reduce(Reduction::sum, exp(std::move(x) - shift), over);
+  Tensor total = reduce(Reducer::sum, exp(std::move(x) - shift), over);
   const Shape shape = total.shape();
   return (log(std::move(total)) + reshaped(shift, shape)).to(dtype);
 }

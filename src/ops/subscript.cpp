@@ -9,14 +9,22 @@
 #include "ops/gather_scatter.h"
 #include "ops/masking.h"
 #include "ops/slicing.h"
+#include "ops/temporaries.h"
 #include "ops/views.h"
 #include "ops/write.h"
 #include "weft/ops/elementwise.h"
 
 namespace weft {
+
+struct detail::IndexAccess {
+  static const IndexEntry& entry_of(const Index& index) { return index.entry_; }
+};
+
 namespace {
 
-using Kind = Index::Kind;
+using detail::IndexEntry;
+using Kind = IndexEntry::Kind;
+constexpr auto entry_of = detail::IndexAccess::entry_of;
 
 /// Integers or a mask, and the first dimension of the view that they index.
 struct TensorIndex {
@@ -32,10 +40,10 @@ struct Subscript {
 bool is_mask(const Tensor& entries) { return entries.dtype() == bool_; }
 
 /// How many of the tensor's dimensions `index` uses up.
-int64_t dims_taken(std::string_view op, const Index& index) {
-  if (index.kind() == Kind::new_axis || index.kind() == Kind::ellipsis) return 0;
-  if (index.kind() != Kind::tensor) return 1;
-  const Layout& entries = impl(index.tensor(), op);
+int64_t dims_taken(std::string_view op, const IndexEntry& index) {
+  if (index.kind == Kind::new_axis || index.kind == Kind::other_dims) return 0;
+  if (index.kind != Kind::entries) return 1;
+  const Layout& entries = impl(index.entries, op);
   if (entries.dtype != bool_ && entries.dtype != int32 && entries.dtype != int64) {
     fail<DTypeError>("{}: an index is {}, but must be int32, int64 or bool; convert it with to()",
                      op, entries.dtype);
@@ -46,11 +54,15 @@ int64_t dims_taken(std::string_view op, const Index& index) {
 /// How many dimensions an ellipsis among `indices` stands for.
 int dims_left(std::string_view op, const Shape& shape, std::span<const Index> indices) {
   int64_t taken = 0;
-  for (const Index& index : indices) taken += dims_taken(op, index);
+  int ellipses = 0;
+  for (const Index& index : indices) {
+    taken += dims_taken(op, entry_of(index));
+    if (entry_of(index).kind == Kind::other_dims) ++ellipses;
+  }
   if (taken > shape.size()) {
     fail<IndexError>("{}: {} indices are too many for shape {}", op, taken, shape);
   }
-  if (std::ranges::count(indices, Kind::ellipsis, &Index::kind) > 1) {
+  if (ellipses > 1) {
     fail<IndexError>("{}: got more than one ellipsis; use Slice() for the others", op);
   }
   return shape.size() - static_cast<int>(taken);
@@ -77,17 +89,20 @@ Subscript parse(std::string_view op, const Tensor& x, std::span<const Index> ind
   Tensor& view = subscript.view;
   int dim = 0;
   int source_dim = 0;
-  for (const Index& index : indices) {
-    switch (index.kind()) {
-      case Kind::position: view = picked(std::move(view), dim, index.position(), source_dim); break;
-      case Kind::slice: view = sliced(std::move(view), dim++, index.slice()); break;
+  for (const Index& given : indices) {
+    const IndexEntry& index = entry_of(given);
+    switch (index.kind) {
+      case Kind::position:
+        view = picked(op, std::move(view), dim, index.position, source_dim);
+        break;
+      case Kind::slice: view = sliced(op, std::move(view), dim++, index.slice); break;
       case Kind::new_axis: view = view.unsqueeze(dim++); break;
-      case Kind::ellipsis:
+      case Kind::other_dims:
         dim += skipped;
         source_dim += skipped;
         break;
-      case Kind::tensor:
-        const Tensor& entries = index.tensor();
+      case Kind::entries:
+        const Tensor& entries = index.entries;
         if (entries.device() != x.device() && !entries.device().is_cpu()) {
           fail<DeviceError>("{}: the tensor is on {}, but an index is on {}; move it with to()", op,
                             x.device(), entries.device());
@@ -124,7 +139,7 @@ class Lookup {
     for (const auto& [dim, entries] : subscript.tensors) {
       if (is_mask(entries)) {
         const Tensor coordinates = true_coordinates(op, entries);
-        for (int d = 0; d < entries.dim(); ++d) add(dim + d, picked(coordinates, 1, d, 1));
+        for (int d = 0; d < entries.dim(); ++d) add(dim + d, picked(op, coordinates, 1, d, 1));
       } else {
         add(dim, entries.to(int64));
       }
@@ -185,7 +200,7 @@ class Lookup {
 
 /// `values` without the leading dimensions of size 1 that take it past `rank`.
 Tensor trimmed(Tensor values, int64_t rank) {
-  while (values.dim() > rank && values.size(0) == 1) values = picked(std::move(values), 0, 0, 0);
+  while (values.dim() > rank && values.size(0) == 1) values = std::move(values).squeeze(0);
   return values;
 }
 
@@ -216,9 +231,7 @@ Tensor Tensor::operator[](std::span<const Index> indices) const& {
     return is_same(subscript.view, *this) ? view(shape()) : std::move(subscript.view);
   }
   const Lookup lookup("index", std::move(subscript));
-  Tensor copy = gathered(lookup.view(), lookup.places());
-  impl(copy).storage->stands_in_for_view = true;
-  return copy;
+  return as_stand_in(gathered(lookup.view(), lookup.places()));
 }
 
 void Tensor::set(const Index& index, Operand value) const& {

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "dispatch/apply.h"
+#include "ops/conversion.h"
 
 namespace weft {
 namespace {
@@ -94,16 +95,14 @@ Shape resolved(std::string_view op, const Layout& x, const Shape& wanted) {
 
 Tensor view_or_copy(std::string_view op, const Tensor& x, const Shape& shape) {
   if (reshaped_strides(impl(x), shape)) return apply(Reshape{op, shape}, x);
-  Tensor copy = x.contiguous();
-  impl(copy).storage->stands_in_for_view = true;
-  return apply(Reshape{op, shape}, std::move(copy));
+  return apply(Reshape{op, shape}, x.contiguous());
 }
 
 }  // namespace
 
 Tensor reshaped(Tensor x, const Shape& shape) {
   if (impl(x).shape == shape) return x;
-  if (!reshaped_strides(impl(x), shape)) x = x.contiguous();
+  if (!reshaped_strides(impl(x), shape)) x = contiguous_copy(x);
   return apply(Reshape{"reshape", shape}, std::move(x));
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "core/tensor_impl.h"
+#include "weft/ops/convolution.h"
 
 namespace weft {
 
@@ -58,6 +59,9 @@ void Spatial::require_valid(const kernel::Window& window) const {
   require_range("kernel", window.size, 1);
   require_range("stride", window.stride, 1);
   require_range("dilation", window.dilation, 1);
+  if (window.padding.height == Padding::same || window.padding.width == Padding::same) {
+    fail<ShapeError>("{}: only conv1d and conv2d take Padding::same; give a number", op_);
+  }
   require_range("padding", window.padding, 0);
 }
 

@@ -82,12 +82,8 @@ void renew_view(const Tensor& view) {
 }
 
 /// The tensor whose history a write to `destination` changes.
-const Tensor& base_of(const Tensor& destination) {
-  const TensorImpl& inside = impl(destination);
-  // A module's `to()` may have moved the base to other storage since.
-  const bool is_view =
-      inside.base.defined() && impl(inside.base).storage.get() == inside.storage.get();
-  return is_view ? inside.base : destination;
+const Tensor& base_or_self(const Tensor& destination) {
+  return impl(destination).is_view() ? impl(destination).base : destination;
 }
 
 void check_trackable(std::string_view op, const TensorImpl& destination, const TensorImpl& base) {
@@ -119,7 +115,7 @@ void overwrite(std::string_view op, const Tensor& destination, const Tensor& val
     perform();
     return;
   }
-  const Tensor& base = base_of(destination);
+  const Tensor& base = base_or_self(destination);
   check_trackable(op, impl(destination), impl(base));
   const Overwrite scatter{op, Region::of(impl(destination), impl(base))};
   const Ref<OpNode> node = OpNode::start(ErasedOp(scatter), std::array{base, values}, {&base, 1});
@@ -152,20 +148,9 @@ Tensor values_for(std::string_view op, const Tensor& destination, Operand value)
   return constant(op, number, target.dtype, target.device);
 }
 
-const Tensor& named(std::string_view op, const Tensor& temporary) {
-  if (const TensorImpl& inside = impl(temporary, op);
-      inside.storage->stands_in_for_view && inside.is_sole_owner()) {
-    fail<Error>(
-        "{}: this tensor is an unnamed copy, not a view, so the write would be lost; "
-        "write with set() or through view()",
-        op);
-  }
-  return temporary;
-}
-
 bool is_tracked_write(const Tensor& destination, const Tensor& source) {
   return is_grad_enabled() && is_floating_point(destination.dtype()) &&
-         (destination.requires_grad() || impl(base_of(destination)).requires_grad ||
+         (destination.requires_grad() || impl(base_or_self(destination)).requires_grad ||
           (source.defined() && source.requires_grad()));
 }
 
@@ -182,33 +167,6 @@ const Tensor& Tensor::copy_(const Tensor& source) const& { return write("copy_",
 const Tensor& Tensor::fill_(Scalar value) const& {
   fill("fill_", *this, value);
   return *this;
-}
-
-void Tensor::set(const Index& index, Operand value) && {
-  named("set", *this).set(index, std::move(value));
-}
-void Tensor::set(std::initializer_list<Index> indices, Operand value) && {
-  named("set", *this).set(indices, std::move(value));
-}
-void Tensor::set(std::span<const Index> indices, Operand value) && {
-  named("set", *this).set(indices, std::move(value));
-}
-Tensor Tensor::copy_(const Tensor& source) && { return named("copy_", *this).copy_(source); }
-Tensor Tensor::fill_(Scalar value) && { return named("fill_", *this).fill_(value); }
-Tensor Tensor::zero_() && { return named("zero_", *this).zero_(); }
-Tensor Tensor::add_(Operand other, const AddOptions& options) && {
-  return named("add_", *this).add_(std::move(other), options);
-}
-Tensor Tensor::sub_(Operand other, const AddOptions& options) && {
-  return named("sub_", *this).sub_(std::move(other), options);
-}
-Tensor Tensor::mul_(Operand other) && { return named("mul_", *this).mul_(std::move(other)); }
-Tensor Tensor::div_(Operand other) && { return named("div_", *this).div_(std::move(other)); }
-Tensor Tensor::uniform_(double low, double high, const DrawOptions& options) && {
-  return named("uniform_", *this).uniform_(low, high, options);
-}
-Tensor Tensor::normal_(double mean, double std, const DrawOptions& options) && {
-  return named("normal_", *this).normal_(mean, std, options);
 }
 
 }  // namespace weft

@@ -28,7 +28,4 @@ void fill(std::string_view op, const Tensor& destination, Scalar value);
 /// `value` in the dtype of `destination` and on its device.
 [[nodiscard]] Tensor values_for(std::string_view op, const Tensor& destination, Operand value);
 
-/// `temporary`, unless it is an unnamed copy, where a write would be lost.
-const Tensor& named(std::string_view op, const Tensor& temporary);
-
 }  // namespace weft

@@ -4,6 +4,7 @@
 #include "core/tensor_impl.h"
 #include "optim/param_group.h"
 #include "weft/ops/creation.h"
+#include "weft/ops/elementwise.h"
 
 namespace weft::optim {
 namespace {
@@ -46,6 +47,7 @@ void launch_with_first(std::span<Update> updates, const ParamGroup& group, Launc
   for (size_t i = 0; i < count; ++i) {
     auto& [parameter, state, gradient] = *joined[i];
     gradients[i] = std::move(gradient);
+    if (*group.maximize) gradients[i] = -std::move(gradients[i]);
     updated[i] = *parameter;
     for (size_t k = 0; k < moment_count; ++k) {
       updated[((1 + k) * count) + i] = matched(state->moments[k], *parameter);

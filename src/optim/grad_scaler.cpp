@@ -24,7 +24,7 @@ bool all_finite(const std::vector<Tensor>& gradients) {
   std::vector<Tensor> totals;
   for (const Tensor& gradient : gradients) {
     if (gradient.device().is_meta()) continue;
-    Tensor total = reduce(Reduction::sum, gradient, {"unscale_", gradient, {}, false},
+    Tensor total = reduce(Reducer::sum, gradient, {"unscale_", gradient, {}, false},
                           compute_dtype(gradient.dtype()));
     const auto earlier = std::ranges::find(totals, gradient.device(), &Tensor::device);
     if (earlier == totals.end()) {

@@ -37,11 +37,11 @@ void LRScheduler::set_rates() {
 
 std::vector<double> LRScheduler::get_last_lr() const { return rates_of(*optimizer_); }
 
-void LRScheduler::options(Fields& /*fields*/) {}
+void LRScheduler::add_fields(Fields& /*fields*/) {}
 
 Fields LRScheduler::fields() {
   Fields all(name_);
-  options(all("last_epoch", last_epoch_, Fields::counter));
+  add_fields(all("last_epoch", last_epoch_, Fields::counter));
   return all;
 }
 
@@ -60,7 +60,7 @@ double StepLR::next_lr(double lr, double /*initial_lr*/) const {
   return last_epoch() > 0 && last_epoch() % step_size_ == 0 ? lr * gamma_ : lr;
 }
 
-void StepLR::options(Fields& fields) {
+void StepLR::add_fields(Fields& fields) {
   fields("step_size", step_size_, Fields::positive)("gamma", gamma_, Fields::not_negative);
 }
 
@@ -73,7 +73,7 @@ double ExponentialLR::next_lr(double lr, double /*initial_lr*/) const {
   return last_epoch() > 0 ? lr * gamma_ : lr;
 }
 
-void ExponentialLR::options(Fields& fields) { fields("gamma", gamma_, Fields::not_negative); }
+void ExponentialLR::add_fields(Fields& fields) { fields("gamma", gamma_, Fields::not_negative); }
 
 CosineAnnealingLR::CosineAnnealingLR(Optimizer& optimizer, int64_t t_max,
                                      const CosineAnnealingLROptions& options)
@@ -97,7 +97,7 @@ double CosineAnnealingLR::next_lr(double lr, double initial_lr) const {
   return std::max(next, 0.0);
 }
 
-void CosineAnnealingLR::options(Fields& fields) {
+void CosineAnnealingLR::add_fields(Fields& fields) {
   fields("T_max", t_max_, Fields::positive)("eta_min", eta_min_, Fields::not_negative);
 }
 
@@ -116,7 +116,7 @@ double LinearLR::next_lr(double lr, double /*initial_lr*/) const {
   return lr * (factor(last_epoch()) / factor(last_epoch() - 1));
 }
 
-void LinearLR::options(Fields& fields) {
+void LinearLR::add_fields(Fields& fields) {
   fields("start_factor", options_.start_factor,
          {[](double x) { return x > 0 && x <= 1; }, "above 0 and at most 1"});
   fields("end_factor", options_.end_factor,
@@ -169,7 +169,7 @@ void SequentialLR::set_rates() {
   }
 }
 
-void SequentialLR::options(Fields& fields) {
+void SequentialLR::add_fields(Fields& fields) {
   for (size_t i = 0; i < milestones_.size(); ++i) {
     fields(text("milestones.{}", i), milestones_[i], Fields::not_negative);
   }
@@ -177,7 +177,7 @@ void SequentialLR::options(Fields& fields) {
   for (size_t i = 0; i < stages_.size(); ++i) {
     LRScheduler& stage = *stages_[i].schedule_;
     fields.prefix = text("{}schedulers.{}.", outer, i);
-    stage.options(fields("last_epoch", stage.last_epoch_, Fields::counter));
+    stage.add_fields(fields("last_epoch", stage.last_epoch_, Fields::counter));
   }
 }
 

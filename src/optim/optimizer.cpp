@@ -15,7 +15,7 @@ void check_distinct_leaves(std::string_view name, const std::vector<Tensor>& par
     const Tensor& parameter = parameters[i];
     const auto [earlier, is_new] = positions.emplace(&impl(parameter, name), i);
     if (!is_new) {
-      fail<Error>("{}: parameters {} and {} are the same tensor; list it once", name,
+      fail<Error>("{}: parameters {} and {} are the same tensor; list it once, in one group", name,
                   earlier->second, i);
     }
     if (!parameter.is_leaf()) {

@@ -32,6 +32,7 @@ void check_options(std::string_view op, const ParamGroup& group) {
 }
 
 Vector<std::string_view> moment_names(const ParamGroup& group) {
+  if (group.amsgrad.value_or(false)) return {"exp_avg", "exp_avg_sq", "max_exp_avg_sq"};
   if (group.betas) return {"exp_avg", "exp_avg_sq"};
   Vector<std::string_view> names;
   if (group.alpha) names.emplace_back("square_avg");

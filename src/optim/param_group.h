@@ -31,6 +31,8 @@ void for_each_option(const auto& visit) {
   visit("weight_decay", &ParamGroup::weight_decay);
   visit("nesterov", &ParamGroup::nesterov);
   visit("centered", &ParamGroup::centered);
+  visit("amsgrad", &ParamGroup::amsgrad);
+  visit("maximize", &ParamGroup::maximize);
 }
 
 [[nodiscard]] inline std::vector<ParamGroup> one_group(std::vector<Tensor> parameters) {

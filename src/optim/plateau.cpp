@@ -7,26 +7,14 @@
 #include "weft/optim/lr_scheduler.h"
 
 namespace weft::optim {
-namespace {
 
 using detail::Fields;
-
-bool is_first_of(std::string_view option, std::string_view value, std::string_view first,
-                 std::string_view second) {
-  if (value != first && value != second) {
-    fail<Error>(R"(ReduceLROnPlateau: {} is "{}"; it must be "{}" or "{}")", option, value, first,
-                second);
-  }
-  return value == first;
-}
-
-}  // namespace
 
 ReduceLROnPlateau::ReduceLROnPlateau(Optimizer& optimizer, const ReduceLROnPlateauOptions& options)
     : optimizer_(&optimizer),
       options_(options),
-      maximizes_(!is_first_of("mode", options.mode, "min", "max")),
-      is_relative_(is_first_of("threshold_mode", options.threshold_mode, "rel", "abs")),
+      maximizes_(options.mode == PlateauMode::max),
+      is_relative_(options.threshold_mode == ThresholdMode::rel),
       best_(maximizes_ ? -HUGE_VAL : HUGE_VAL) {
   fields().check();
 }

@@ -16,7 +16,8 @@ RMSprop::RMSprop(std::vector<ParamGroup> groups, const RMSpropOptions& options)
                  .alpha = options.alpha,
                  .eps = options.eps,
                  .weight_decay = options.weight_decay,
-                 .centered = options.centered}) {}
+                 .centered = options.centered,
+                 .maximize = options.maximize}) {}
 
 void RMSprop::step() {
   fused_update(*this, [](const ParamGroup& group, int64_t /*step*/, auto gradients, auto updated) {

@@ -15,7 +15,8 @@ SGD::SGD(std::vector<ParamGroup> groups, const SGDOptions& options)
                  .momentum = options.momentum,
                  .dampening = options.dampening,
                  .weight_decay = options.weight_decay,
-                 .nesterov = options.nesterov}) {}
+                 .nesterov = options.nesterov,
+                 .maximize = options.maximize}) {}
 
 void SGD::step() {
   fused_update(*this, [](const ParamGroup& group, int64_t step, auto gradients, auto updated) {

@@ -109,11 +109,14 @@ TEST(Schedule, PlateauFollowsPyTorch) {
   check("plateau_abs", {.factor = 0.5,
                         .patience = 1,
                         .threshold = 0.25,
-                        .threshold_mode = "abs",
+                        .threshold_mode = optim::ThresholdMode::abs,
                         .cooldown = 2,
                         .min_lr = 0.05});
-  check("plateau_max",
-        {.mode = "max", .factor = 0.5, .patience = 2, .threshold = 0.05, .eps = 0.04});
+  check("plateau_max", {.mode = optim::PlateauMode::max,
+                        .factor = 0.5,
+                        .patience = 2,
+                        .threshold = 0.05,
+                        .eps = 0.04});
 }
 
 TEST(Schedule, SavedOptionsWin) {
@@ -154,7 +157,6 @@ TEST(Schedule, RefusesBadOptions) {
   EXPECT_FAILS(SequentialLR(sgd, {StepLR(other, 1)}, {}), Error, "another optimiser");
   EXPECT_FAILS(SequentialLR(sgd, {StepLR(sgd, 1), StepLR(sgd, 1), StepLR(sgd, 1)}, {5, 3}), Error,
                "must rise");
-  EXPECT_FAILS(ReduceLROnPlateau(sgd, {.mode = "least"}), Error, "least", "\"min\" or \"max\"");
   EXPECT_FAILS(ReduceLROnPlateau(sgd, {.factor = 1}), Error, "factor is 1");
   EXPECT_EQ(sgd.lr(), 0.5);
 }

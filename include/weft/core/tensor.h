@@ -4,6 +4,7 @@
 #include <functional>
 #include <initializer_list>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -28,6 +29,7 @@ template <class T, int Rank>
 class TypedView;
 
 namespace detail {
+struct IndexAccess;
 struct TensorImpl;
 struct TensorAccess;
 }  // namespace detail
@@ -66,20 +68,28 @@ class WEFT_API Tensor {
     std::swap(impl_, other.impl_);
     return *this;
   }
+  template <class Value>
+  void operator=(Value&&) && = delete;  // Write x[i].copy_(y), or x.set(i, y).
   ~Tensor() {
     if (impl_ != nullptr) release();
   }
 
   // Properties
 
+  /// False for an absent tensor, which `Tensor()` and `{}` make.
   [[nodiscard]] bool defined() const { return impl_ != nullptr; }
   [[nodiscard]] Shape shape() const;
+  /// How many elements apart the neighbours along each dimension are.
   [[nodiscard]] Strides strides() const;
+  /// The size of one dimension. A negative `dim` counts from the end.
   [[nodiscard]] int64_t size(int64_t dim) const;
+  /// How many dimensions it has.
   [[nodiscard]] int64_t dim() const;
+  /// How many elements it has.
   [[nodiscard]] int64_t numel() const;
   [[nodiscard]] DType dtype() const;
   [[nodiscard]] Device device() const;
+  /// Whether the elements lie in that order, with no gaps.
   [[nodiscard]] bool is_contiguous(MemoryFormat format = MemoryFormat::contiguous) const;
   /// How many elements into its storage the first element is.
   [[nodiscard]] int64_t storage_offset() const;
@@ -87,12 +97,13 @@ class WEFT_API Tensor {
   [[nodiscard]] Tensor base() const;
   /// A number that every handle to this tensor shares, and that no other tensor will ever have.
   [[nodiscard]] uint64_t id() const;
+  /// Whether its storage is read-only, as after `freeze()`.
   [[nodiscard]] bool is_frozen() const;
 
   // Reading and raw access
 
   /// The only element, converted to `T`. Throws if `T` is an integer that cannot hold it.
-  template <detail::Number T>
+  template <detail::Number T = double>
   [[nodiscard]] T item() const;
 
   /// The elements in row-major order, converted to `T`.
@@ -135,13 +146,14 @@ class WEFT_API Tensor {
 
   // Conversions. `to` and `contiguous` return this same tensor when it already fits.
 
-  [[nodiscard]] Tensor to(DType dtype) const;
-  [[nodiscard]] Tensor to(Device device) const;
-  [[nodiscard]] Tensor to(Device device, DType dtype) const;
-  [[nodiscard]] Tensor contiguous(MemoryFormat format = MemoryFormat::contiguous) const;
+  [[nodiscard]] Tensor to(DType dtype) const&;
+  [[nodiscard]] Tensor to(Device device) const&;
+  [[nodiscard]] Tensor to(Device device, DType dtype) const&;
+  [[nodiscard]] Tensor contiguous(MemoryFormat format = MemoryFormat::contiguous) const&;
+  /// A copy of the elements, which gradients pass through.
   [[nodiscard]] Tensor clone() const;
   /// The same elements, cut from the graph.
-  [[nodiscard]] Tensor detach() const;
+  [[nodiscard]] Tensor detach() const&;
   /// The same values, cut from the graph, in storage that nothing can write to, so that any number
   /// of threads may share it. It copies unless this handle is a temporary and the only owner.
   [[nodiscard]] Tensor freeze() const&;
@@ -149,10 +161,11 @@ class WEFT_API Tensor {
 
   // Views, which share this tensor's elements. One size of a new shape may be -1.
 
-  /// Throws if the strides cannot express `shape`.
+  /// The same elements in another shape. Throws if the strides cannot express it.
   [[nodiscard]] Tensor view(const Shape& shape) const&;
-  /// A view if the strides can express `shape`, or else a copy. So is `flatten`.
+  /// A view if the strides can express `shape`, or else a copy.
   [[nodiscard]] Tensor reshape(const Shape& shape) const&;
+  /// The `reshape` that merges the dimensions from `start_dim` to `end_dim`, both included.
   [[nodiscard]] Tensor flatten(int64_t start_dim = 0, int64_t end_dim = -1) const&;
   [[nodiscard]] Tensor transpose(int64_t dim0, int64_t dim1) const&;
   [[nodiscard]] Tensor permute(const Dims& dims) const&;
@@ -167,7 +180,13 @@ class WEFT_API Tensor {
   [[nodiscard]] Tensor operator[](std::initializer_list<Index> indices) const&;
   [[nodiscard]] Tensor operator[](std::span<const Index> indices) const&;
 
-  // A temporary lets go of its elements here, so that a write to its view knows if it is lost.
+  // A temporary lets go of its elements here, so that a write to the result knows if it is lost.
+
+  [[nodiscard]] Tensor to(DType dtype) &&;
+  [[nodiscard]] Tensor to(Device device) &&;
+  [[nodiscard]] Tensor to(Device device, DType dtype) &&;
+  [[nodiscard]] Tensor contiguous(MemoryFormat format = MemoryFormat::contiguous) &&;
+  [[nodiscard]] Tensor detach() &&;
   [[nodiscard]] Tensor view(const Shape& shape) &&;
   [[nodiscard]] Tensor reshape(const Shape& shape) &&;
   [[nodiscard]] Tensor flatten(int64_t start_dim = 0, int64_t end_dim = -1) &&;
@@ -184,9 +203,11 @@ class WEFT_API Tensor {
 
   // Writes. The `&&` forms throw if the tensor is an unnamed copy, where the write would be lost.
 
+  /// Python's `x[index] = value`, for a number or a tensor that broadcasts.
   void set(const Index& index, Operand value) const&;
   void set(std::initializer_list<Index> indices, Operand value) const&;
   void set(std::span<const Index> indices, Operand value) const&;
+  /// Overwrites the elements with `source`, which is broadcast, converted and moved to fit.
   const Tensor& copy_(const Tensor& source) const&;
   const Tensor& fill_(Scalar value) const&;
   const Tensor& zero_() const& { return fill_(0); }
@@ -194,6 +215,11 @@ class WEFT_API Tensor {
   const Tensor& sub_(Operand other, const AddOptions& options = {}) const&;
   const Tensor& mul_(Operand other) const&;
   const Tensor& div_(Operand other) const&;
+  /// Moves `weight` of the way to `end`, as a running average of weights does.
+  const Tensor& lerp_(Tensor end, Operand weight) const&;
+  /// Each bound is a number or a tensor, and one of them may be `{}`.
+  const Tensor& clamp_(std::optional<Operand> min, std::optional<Operand> max) const&;
+  const Tensor& clamp_(Operand min) const&;
   const Tensor& uniform_(double low = 0, double high = 1, const DrawOptions& options = {}) const&;
   const Tensor& normal_(double mean = 0, double std = 1, const DrawOptions& options = {}) const&;
   const Tensor& exponential_(double lambd = 1, const DrawOptions& options = {}) const&;
@@ -208,15 +234,20 @@ class WEFT_API Tensor {
   Tensor sub_(Operand other, const AddOptions& options = {}) &&;
   Tensor mul_(Operand other) &&;
   Tensor div_(Operand other) &&;
+  Tensor lerp_(Tensor end, Operand weight) &&;
+  Tensor clamp_(std::optional<Operand> min, std::optional<Operand> max) &&;
+  Tensor clamp_(Operand min) &&;
   Tensor uniform_(double low = 0, double high = 1, const DrawOptions& options = {}) &&;
   Tensor normal_(double mean = 0, double std = 1, const DrawOptions& options = {}) &&;
   Tensor exponential_(double lambd = 1, const DrawOptions& options = {}) &&;
 
   // Autograd
 
+  /// Whether ops on this tensor are recorded for `backward`.
   [[nodiscard]] bool requires_grad() const;
   /// Whether no recorded op made this tensor. Only leaves collect a `grad()`.
   [[nodiscard]] bool is_leaf() const;
+  /// Says whether this leaf collects a `grad()`, and returns it.
   Tensor requires_grad_(bool requires_grad = true) const;
   /// The sum of the gradients that `backward` has brought this leaf; absent before the first.
   [[nodiscard]] Tensor grad() const;
@@ -263,30 +294,37 @@ class WEFT_API Operand {
   Tensor tensor_;
 };
 
+namespace detail {
+
+/// What an `Index` holds. Its kind says which of the other fields counts.
+struct IndexEntry {
+  enum class Kind : uint8_t { position, slice, new_axis, other_dims, entries };
+
+  Kind kind;
+  int64_t position = 0;
+  Slice slice = Slice();
+  Tensor entries{};
+};
+
+}  // namespace detail
+
 /// One entry of an index. Entries convert to it, so it is named only to build an index at run time.
 class Index {
  public:
-  enum class Kind : uint8_t { position, slice, new_axis, ellipsis, tensor };
-
   /// Picks one entry, and drops the dimension.
   template <detail::Integer T>
-  Index(T at) : kind_(Kind::position), position_(static_cast<int64_t>(at)) {}
-  Index(Slice range) : kind_(Kind::slice), slice_(range) {}
-  Index(NewAxis /*tag*/) : kind_(Kind::new_axis) {}
-  Index(Ellipsis /*tag*/) : kind_(Kind::ellipsis) {}
+  Index(T at) : entry_{.kind = Kind::position, .position = static_cast<int64_t>(at)} {}
+  Index(Slice range) : entry_{.kind = Kind::slice, .slice = range} {}
+  Index(NewAxis /*tag*/) : entry_{.kind = Kind::new_axis} {}
+  Index(Ellipsis /*tag*/) : entry_{.kind = Kind::other_dims} {}
   /// Integers that name entries, or a bool mask.
-  Index(Tensor entries) : kind_(Kind::tensor), tensor_(std::move(entries)) {}
-
-  [[nodiscard]] Kind kind() const { return kind_; }
-  [[nodiscard]] int64_t position() const { return position_; }
-  [[nodiscard]] const Slice& slice() const { return slice_; }
-  [[nodiscard]] const Tensor& tensor() const { return tensor_; }
+  Index(Tensor entries) : entry_{.kind = Kind::entries, .entries = std::move(entries)} {}
 
  private:
-  Kind kind_;
-  int64_t position_ = 0;
-  Slice slice_;
-  Tensor tensor_;
+  friend struct detail::IndexAccess;
+  using Kind = detail::IndexEntry::Kind;
+
+  detail::IndexEntry entry_;
 };
 
 template <detail::Number T>

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <type_traits>
 
 #include "weft/nn/module.h"
 #include "weft/ops/activation.h"
@@ -14,6 +15,7 @@ class WEFT_API ReLU : public Layer {
   Tensor forward(Tensor x) override;
 };
 
+/// `hardtanh(x, 0, 6)`
 class WEFT_API ReLU6 : public Layer {
  public:
   Tensor forward(Tensor x) override;
@@ -44,9 +46,15 @@ class WEFT_API Tanh : public Layer {
   Tensor forward(Tensor x) override;
 };
 
+/// `LeakyReLU(0.2)` or `LeakyReLU({.negative_slope = 0.2})`.
 class WEFT_API LeakyReLU : public Layer {
  public:
   explicit LeakyReLU(const LeakyReluOptions& options = {}) : options_(options) {}
+  // A template only so that it loses ties, like `Dropout`'s.
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  explicit LeakyReLU(Number negative_slope)
+      : options_{.negative_slope = static_cast<double>(negative_slope)} {}
 
   Tensor forward(Tensor x) override;
   [[nodiscard]] std::string extra_repr() const override;

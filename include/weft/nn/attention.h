@@ -38,6 +38,7 @@ struct AttentionResult {
   Tensor weights;  ///< [N, L, S], or [N, num_heads, L, S], or absent.
 };
 
+/// Projects queries, keys and values, attends in `num_heads` heads, and projects the result.
 class WEFT_API MultiheadAttention : public Module {
  public:
   MultiheadAttention(int64_t embed_dim, int64_t num_heads,

@@ -47,7 +47,8 @@ struct NormalOptions {
   bool validate_args = true;
 };
 
-/// The mean `loc` and the standard deviation `scale` are tensors or numbers, and broadcast.
+/// A normal distribution. Its mean `loc` and its standard deviation `scale` are tensors or numbers,
+/// and broadcast.
 class WEFT_API Normal {
  public:
   Normal(Operand loc, Operand scale, const NormalOptions& options = {});

@@ -25,7 +25,7 @@ struct SummaryOptions {
   int optimizer_states = 2;
 };
 
-/// FLOPs are two for each multiply-add in products, convolutions and attention.
+/// What `summary` finds. FLOPs are two per multiply-add in products, convolutions and attention.
 struct Summary {
   /// A module, with all that is inside it.
   struct Row {

@@ -24,6 +24,9 @@ class WEFT_API Linear : public Layer {
   void members(Members& m) override;
   [[nodiscard]] std::string extra_repr() const override;
 
+  [[nodiscard]] int64_t in_features() const { return weight.size(1); }
+  [[nodiscard]] int64_t out_features() const { return weight.size(0); }
+
   Tensor weight;  ///< [out_features, in_features]
   Tensor bias;    ///< [out_features], or absent.
 };

@@ -5,14 +5,14 @@
 #include "weft/nn/module.h"
 #include "weft/ops/loss.h"
 
-// The loss functions as modules that keep their options: `nn::MSELoss loss; loss(x, target)`.
-namespace weft::nn {
+namespace weft::detail {
 
-/// The tensors among the options are buffers, so `to()` moves them, but not the caller's.
+/// The base of the losses. Tensors among its options are buffers: `to()` moves them, and leaves the
+/// caller's where they are.
 template <class Options, Tensor (*Function)(Tensor, Tensor, const Options&)>
-class Loss : public Module {
+class LossModule : public nn::Module {
  public:
-  explicit Loss(Options options = {}) : options_(std::move(options)) {
+  explicit LossModule(Options options = {}) : options_(std::move(options)) {
     if constexpr (requires { options_.weight; }) take_own_handle(options_.weight);
     if constexpr (requires { options_.pos_weight; }) take_own_handle(options_.pos_weight);
   }
@@ -21,7 +21,7 @@ class Loss : public Module {
     return Function(std::move(x), std::move(target), options_);
   }
 
-  void members([[maybe_unused]] Members& m) override {
+  void members([[maybe_unused]] nn::Members& m) override {
     if constexpr (requires { options_.weight; }) m.buffer("weight", options_.weight);
     if constexpr (requires { options_.pos_weight; }) m.buffer("pos_weight", options_.pos_weight);
   }
@@ -35,33 +35,38 @@ class Loss : public Module {
   Options options_;
 };
 
-struct CrossEntropyLoss : Loss<CrossEntropyOptions, cross_entropy> {
-  using Loss::Loss;
+}  // namespace weft::detail
+
+// The loss functions as modules that keep their options: `nn::MSELoss loss; loss(x, target)`.
+namespace weft::nn {
+
+struct CrossEntropyLoss : detail::LossModule<CrossEntropyOptions, cross_entropy> {
+  using LossModule::LossModule;
 };
-struct NLLLoss : Loss<NllLossOptions, nll_loss> {
-  using Loss::Loss;
+struct NLLLoss : detail::LossModule<NllLossOptions, nll_loss> {
+  using LossModule::LossModule;
 };
-struct MSELoss : Loss<LossOptions, mse_loss> {
-  using Loss::Loss;
+struct MSELoss : detail::LossModule<LossOptions, mse_loss> {
+  using LossModule::LossModule;
 };
-struct L1Loss : Loss<LossOptions, l1_loss> {
-  using Loss::Loss;
+struct L1Loss : detail::LossModule<LossOptions, l1_loss> {
+  using LossModule::LossModule;
 };
-struct HuberLoss : Loss<HuberLossOptions, huber_loss> {
-  using Loss::Loss;
+struct HuberLoss : detail::LossModule<HuberLossOptions, huber_loss> {
+  using LossModule::LossModule;
 };
-struct SmoothL1Loss : Loss<SmoothL1LossOptions, smooth_l1_loss> {
-  using Loss::Loss;
+struct SmoothL1Loss : detail::LossModule<SmoothL1LossOptions, smooth_l1_loss> {
+  using LossModule::LossModule;
 };
-struct BCELoss : Loss<BinaryCrossEntropyOptions, binary_cross_entropy> {
-  using Loss::Loss;
+struct BCELoss : detail::LossModule<BinaryCrossEntropyOptions, binary_cross_entropy> {
+  using LossModule::LossModule;
 };
 struct BCEWithLogitsLoss
-    : Loss<BinaryCrossEntropyWithLogitsOptions, binary_cross_entropy_with_logits> {
-  using Loss::Loss;
+    : detail::LossModule<BinaryCrossEntropyWithLogitsOptions, binary_cross_entropy_with_logits> {
+  using LossModule::LossModule;
 };
-struct KLDivLoss : Loss<KlDivOptions, kl_div> {
-  using Loss::Loss;
+struct KLDivLoss : detail::LossModule<KlDivOptions, kl_div> {
+  using LossModule::LossModule;
 };
 
 }  // namespace weft::nn

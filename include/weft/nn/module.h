@@ -26,8 +26,8 @@ struct IncompatibleKeys {
 /// them in `members()`. Modules move but do not copy: build a twin, and call `load_state_dict`.
 class WEFT_API Module {
  public:
-  Module(const Module&) = delete;
-  Module& operator=(const Module&) = delete;
+  Module(const Module&) = delete;             // Build another, and call load_state_dict.
+  Module& operator=(const Module&) = delete;  // Call load_state_dict(other.state_dict()).
   virtual ~Module() = default;
 
   /// Shows `m` each parameter, buffer and module that this one holds, and does nothing else.
@@ -44,6 +44,17 @@ class WEFT_API Module {
   [[nodiscard]] std::vector<Tensor> buffers() const;
   [[nodiscard]] NamedTensors named_buffers() const;
 
+  /// This module and every one inside it, each before its own. With a `Kind`, only those that are
+  /// one: `for (auto* norm : net.modules<nn::BatchNorm2d>()) norm->eval();`
+  template <class Kind = Module>
+  [[nodiscard]] std::vector<Kind*> modules() {
+    std::vector<Kind*> found;
+    for (Module* const module : all_modules()) {
+      if (auto* const match = dynamic_cast<Kind*>(module)) found.push_back(match);
+    }
+    return found;
+  }
+
   /// Every parameter and persistent buffer, detached but not copied. A tied one comes under each
   /// name.
   [[nodiscard]] NamedTensors state_dict() const;
@@ -54,7 +65,7 @@ class WEFT_API Module {
   IncompatibleKeys load_state_dict(const NamedTensors& state,
                                    const LoadStateDictOptions& options = {});
 
-  // These convert in place, so optimisers and ties stay valid. Integer tensors keep their dtype.
+  /// Converts in place, so optimisers and ties stay valid. Integer tensors keep their dtype.
   void to(Device device);
   void to(DType dtype);
   void to(Device device, DType dtype);
@@ -72,7 +83,8 @@ class WEFT_API Module {
   [[nodiscard]] bool is_training() const { return training_; }
 
   /// Puts the module in eval mode for good, and makes its tensors read-only where they lie. Any
-  /// number of threads may then call it, and gradients still reach its inputs.
+  /// number of threads may then call it, and gradients still reach its inputs. For a part that is
+  /// to be trained later, use `requires_grad_(false)` and `eval()` instead.
   void freeze();
   [[nodiscard]] bool is_frozen() const { return frozen_; }
 
@@ -82,6 +94,8 @@ class WEFT_API Module {
   Module& operator=(Module&&) = default;
 
  private:
+  [[nodiscard]] std::vector<Module*> all_modules();
+
   bool training_ = true;
   bool frozen_ = false;
 };

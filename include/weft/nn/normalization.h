@@ -121,7 +121,12 @@ class WEFT_API ChannelNorm : public Layer {
   Tensor running_var;
   Tensor num_batches_tracked;  ///< An int64 count, or absent.
 
- protected:
+ private:
+  friend class BatchNorm1d;
+  friend class BatchNorm2d;
+  friend class InstanceNorm1d;
+  friend class InstanceNorm2d;
+
   ChannelNorm(std::string_view name, int64_t num_features, const BatchNormOptions& options);
   ChannelNorm(std::string_view name, int64_t num_features, const InstanceNormOptions& options);
 
@@ -130,7 +135,6 @@ class WEFT_API ChannelNorm : public Layer {
   [[nodiscard]] Tensor over_batch(Tensor x) const;
   [[nodiscard]] Tensor over_instances(Tensor x, int dims) const;
 
- private:
   std::string_view name_;
   int64_t num_features_;
   double eps_;

@@ -12,9 +12,8 @@ namespace weft::detail {
 enum class Recurrence : uint8_t { tanh, relu, gru, lstm };
 }
 
-// Recurrent networks and their single steps. Parameters start uniform within `1 /
-// sqrt(hidden_size)` of zero, and by default are float32, on `default_device()`. An absent state is
-// zeros.
+// Recurrent networks and their single steps. An absent state is zeros. Parameters start uniform
+// within `1 / sqrt(hidden_size)` of zero, and by default are float32, on `default_device()`.
 namespace weft::nn {
 
 /// The parameters of one layer in one direction. Each of its G gates has `hidden_size` rows: one in
@@ -27,14 +26,11 @@ struct RecurrentWeights {
   Tensor weight_hr;  ///< [proj_size, hidden_size] in an LSTM that projects, and otherwise absent.
 };
 
+/// An LSTM's hidden state and cell state.
 struct LSTMState {
   Tensor h{};
   Tensor c{};
 };
-
-// Whole sequences. `x` is [L, N, input_size], or with `batch_first` [N, L, input_size]. The output
-// is laid out alike, with the last layer's `h` of each direction side by side. A state is
-// [num_layers * directions, N, size]. N may be left out of both.
 
 struct RNNOptions {
   detail::ByName _{};
@@ -83,6 +79,9 @@ struct LSTMResult {
   LSTMState state;
 };
 
+/// A network over whole sequences. `x` is [L, N, input_size], or with `batch_first`
+/// [N, L, input_size]. The output is laid out alike, with the last layer's `h` of each direction
+/// side by side. A state is [num_layers * directions, N, size]. N may be left out of both.
 class WEFT_API RNNBase : public Module {
  public:
   void members(Members& m) override;
@@ -91,39 +90,42 @@ class WEFT_API RNNBase : public Module {
   /// Layer by layer, with the forward direction before the reverse.
   std::vector<RecurrentWeights> all_weights;
 
- protected:
+ private:
+  friend class RNN;
+  friend class GRU;
+  friend class LSTM;
+
   RNNBase(detail::Recurrence kind, int64_t input_size, int64_t hidden_size,
           const LSTMOptions& options);
 
   [[nodiscard]] LSTMResult run(Tensor x, LSTMState state) const;
 
- private:
   detail::Recurrence kind_;
   int64_t input_size_;
   int64_t hidden_size_;
   LSTMOptions options_;
 };
 
+/// Elman's recurrent network. `RNNBase` has the shapes.
 class WEFT_API RNN : public RNNBase {
  public:
   RNN(int64_t input_size, int64_t hidden_size, const RNNOptions& options = {});
   RNNResult operator()(Tensor x, Tensor h_0 = {}) const;
 };
 
+/// Gated recurrent units. `RNNBase` has the shapes.
 class WEFT_API GRU : public RNNBase {
  public:
   GRU(int64_t input_size, int64_t hidden_size, const GRUOptions& options = {});
   RNNResult operator()(Tensor x, Tensor h_0 = {}) const;
 };
 
+/// Long short-term memory. `RNNBase` has the shapes.
 class WEFT_API LSTM : public RNNBase {
  public:
   LSTM(int64_t input_size, int64_t hidden_size, const LSTMOptions& options = {});
   LSTMResult operator()(Tensor x, LSTMState state = {}) const;
 };
-
-// Single steps, from `x` [N, input_size] and a state [N, hidden_size] to the next state. N may be
-// left out of both.
 
 struct RNNCellOptions {
   detail::ByName _{};
@@ -140,18 +142,23 @@ struct CellOptions {
   std::optional<DType> dtype{};
 };
 
+/// A single step, from `x` [N, input_size] and a state [N, hidden_size] to the next state. N may be
+/// left out of both.
 class WEFT_API RNNCellBase : public Module, public RecurrentWeights {
  public:
   void members(Members& m) override;
   [[nodiscard]] std::string extra_repr() const override;
 
- protected:
+ private:
+  friend class RNNCell;
+  friend class GRUCell;
+  friend class LSTMCell;
+
   RNNCellBase(detail::Recurrence kind, int64_t input_size, int64_t hidden_size,
               const CellOptions& options);
 
   [[nodiscard]] LSTMState run(Tensor x, LSTMState state) const;
 
- private:
   detail::Recurrence kind_;
 };
 

@@ -10,6 +10,7 @@
 // Ops without parameters, as layers for a `Sequential`.
 namespace weft::nn {
 
+/// Returns its input, in the place of a layer that is not wanted.
 class WEFT_API Identity : public Layer {
  public:
   Tensor forward(Tensor x) override;

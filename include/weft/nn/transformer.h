@@ -29,7 +29,8 @@ struct TransformerEncoderLayerOptions {
   std::optional<DType> dtype{};    ///< By default float32.
 };
 
-struct EncoderLayerMasks {
+/// The options of one call.
+struct EncodeLayerOptions {
   detail::ByName _{};
   Tensor src_mask{};              ///< [L, L] or [N * nhead, L, L]
   Tensor src_key_padding_mask{};  ///< [N, L]
@@ -43,7 +44,7 @@ class WEFT_API TransformerEncoderLayer : public Layer {
                           const TransformerEncoderLayerOptions& options = {});
 
   using Layer::operator();
-  Tensor operator()(Tensor x, const EncoderLayerMasks& masks);
+  Tensor operator()(Tensor x, const EncodeLayerOptions& options);
 
   Tensor forward(Tensor x) override;
   void members(Members& m) override;
@@ -69,13 +70,15 @@ struct TransformerEncoderOptions {
   std::optional<LayerNorm> norm{};  ///< Applied after the last layer.
 };
 
-struct EncoderMasks {
+/// The options of one call.
+struct EncodeOptions {
   detail::ByName _{};
   Tensor mask{};
   Tensor src_key_padding_mask{};
   bool is_causal = false;
 };
 
+/// `num_layers` encoder layers, one after another.
 class WEFT_API TransformerEncoder : public Layer {
  public:
   /// As in PyTorch, the layers start as copies of `encoder_layer`, weights and all.
@@ -83,7 +86,7 @@ class WEFT_API TransformerEncoder : public Layer {
                      TransformerEncoderOptions options = {});
 
   using Layer::operator();
-  Tensor operator()(Tensor x, const EncoderMasks& masks);
+  Tensor operator()(Tensor x, const EncodeOptions& options);
 
   Tensor forward(Tensor x) override;
   void members(Members& m) override;

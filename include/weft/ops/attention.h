@@ -16,7 +16,7 @@ struct AttentionOptions {
   bool enable_gqa = false;        ///< Lets runs of query heads share one key and value head.
 };
 
-/// `softmax(scale * query key') value`, for `query` [..., L, E], `key` [..., S, E] and `value`
+/// `softmax(scale * query key^T) value`, for `query` [..., L, E], `key` [..., S, E] and `value`
 /// [..., S, F]. A query with every key masked gets zeros.
 ///
 /// Memory is linear in L and S, forward and backward, except with dropout, with a mask that needs a

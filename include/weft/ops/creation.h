@@ -1,9 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <span>
 #include <type_traits>
@@ -40,7 +41,7 @@ WEFT_API Tensor copy_of(const void* values, size_t count, DType dtype, const Sha
                         const TensorOptions& options);
 
 WEFT_API void require_count(const Shape& shape, size_t count);
-WEFT_API Tensor adopt(void* values, DType dtype, const Shape& shape, std::function<void()> deleter,
+WEFT_API Tensor adopt(void* values, DType dtype, const Shape& shape, std::shared_ptr<void> owner,
                       const TensorOptions& options);
 
 WEFT_API Tensor identity(int64_t rows, int64_t columns, const TensorOptions& options);
@@ -60,6 +61,11 @@ template <class T, size_t Extent>
                             const TensorOptions& options = {}) {
   return detail::copy_of(values.data(), values.size(), dtype_of<T>, shape, options);
 }
+template <detail::Number T, size_t Size>
+[[nodiscard]] Tensor tensor(const std::array<T, Size>& values, const Shape& shape,
+                            const TensorOptions& options = {}) {
+  return tensor(std::span(values), shape, options);
+}
 template <detail::Number T>
 [[nodiscard]] Tensor tensor(const std::vector<T>& values, const Shape& shape,
                             const TensorOptions& options = {}) {
@@ -77,8 +83,17 @@ template <detail::Number T>
 [[nodiscard]] Tensor tensor(std::vector<T>&& values, const Shape& shape,
                             const TensorOptions& options = {}) {
   detail::require_count(shape, values.size());
-  auto* const owner = new std::vector<T>(std::move(values));
-  return detail::adopt(owner->data(), dtype_of<T>, shape, [owner] { delete owner; }, options);
+  const auto owner = std::make_shared<std::vector<T>>(std::move(values));
+  return detail::adopt(owner->data(), dtype_of<T>, shape, owner, options);
+}
+
+/// Any of those without a shape, as one dimension: `tensor(rewards)`.
+template <class List>
+  requires detail::Number<typename std::remove_cvref_t<List>::value_type> &&
+           requires(List list) { list.size(); }
+[[nodiscard]] Tensor tensor(List&& values, const TensorOptions& options = {}) {
+  const Shape shape = values.size();
+  return tensor(std::forward<List>(values), shape, options);
 }
 
 /// A tensor whose elements are not initialised.
@@ -149,6 +164,22 @@ struct DiagOptions {
 /// Each matrix of `x`, with zeros below a diagonal.
 [[nodiscard]] WEFT_API Tensor triu(Tensor x, const DiagOptions& options = {});
 
+// The same three with the diagonal alone: `tril(x, -1)`. They are templates so that only an integer
+// can be read as one.
+
+template <detail::Integer Offset>
+[[nodiscard]] Tensor diag(const Tensor& x, Offset offset) {
+  return diag(x, {.diagonal = static_cast<int64_t>(offset)});
+}
+template <detail::Integer Offset>
+[[nodiscard]] Tensor tril(Tensor x, Offset offset) {
+  return tril(std::move(x), {.diagonal = static_cast<int64_t>(offset)});
+}
+template <detail::Integer Offset>
+[[nodiscard]] Tensor triu(Tensor x, Offset offset) {
+  return triu(std::move(x), {.diagonal = static_cast<int64_t>(offset)});
+}
+
 enum class GridIndexing : uint8_t {
   ij,  ///< Vector `i` runs along dimension `i`.
   xy,  ///< The first two are swapped, as for an image.
@@ -210,7 +241,8 @@ Tensor generate_at_rank(const Shape& shape, Function& function, const TensorOpti
     }
   }
   if constexpr (rank < max_rank) {
-    return generate_at_rank(shape, function, options, std::make_index_sequence<rank + 1>());
+    return generate_at_rank(shape, function, options,
+                            std::make_index_sequence<sizeof...(Dim) + 1>());
   } else {
     fail_index_count(shape);
   }

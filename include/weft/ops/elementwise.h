@@ -62,6 +62,7 @@ struct CloseOptions {
 [[nodiscard]] WEFT_API Tensor floor(Tensor x);
 [[nodiscard]] WEFT_API Tensor round(Tensor x, const RoundOptions& options = {});
 [[nodiscard]] WEFT_API Tensor trunc(Tensor x);
+/// `x - trunc(x)`
 [[nodiscard]] WEFT_API Tensor frac(Tensor x);
 
 // Functions of a real number. Integers give float32, except in `square`.
@@ -111,7 +112,7 @@ struct CloseOptions {
 [[nodiscard]] WEFT_API Tensor mul(Operand a, Operand b);
 [[nodiscard]] WEFT_API Tensor div(Operand a, Operand b, const DivOptions& options = {});
 [[nodiscard]] WEFT_API Tensor floor_divide(Operand a, Operand b);
-/// What `floor_divide` leaves, with the sign of `b`. So is `a % b`.
+/// What `floor_divide` leaves, with the sign of `b`. It is also `a % b`.
 [[nodiscard]] WEFT_API Tensor remainder(Operand a, Operand b);
 /// What division towards zero leaves, with the sign of `a`.
 [[nodiscard]] WEFT_API Tensor fmod(Operand a, Operand b);
@@ -144,6 +145,7 @@ struct CloseOptions {
 [[nodiscard]] WEFT_API Tensor ge(Operand a, Operand b);
 /// Where `a == b`, or `abs(a - b)` is finite and at most `atol + rtol * abs(b)`.
 [[nodiscard]] WEFT_API Tensor isclose(Operand a, Operand b, const CloseOptions& options = {});
+/// Whether `isclose` holds everywhere.
 [[nodiscard]] WEFT_API bool allclose(Operand a, Operand b, const CloseOptions& options = {});
 
 // Logic, in which every value but zero is true.

@@ -36,11 +36,11 @@ struct RandnOptions {
   double std = 1;
 };
 
-/// Normal.
+/// Draws from a normal distribution, by default the standard one.
 [[nodiscard]] WEFT_API Tensor randn(const Shape& shape, const RandnOptions& options = {});
 [[nodiscard]] WEFT_API Tensor randn_like(const Tensor& model, const RandnOptions& options = {});
 
-struct RandomOptions {
+struct RandintOptions {
   detail::ByName _{};
   Generator* generator = nullptr;
   std::optional<DType> dtype{};  ///< By default int64.
@@ -48,18 +48,27 @@ struct RandomOptions {
   bool requires_grad = false;
 };
 
+namespace detail {
+WEFT_API Tensor random_integers(int64_t low, int64_t high, const Shape& shape,
+                                const RandintOptions& options);
+}  // namespace detail
+
 /// Integers, uniform in [low, high). `low` is 0 when left out.
 [[nodiscard]] WEFT_API Tensor randint(int64_t high, const Shape& shape,
-                                      const RandomOptions& options = {});
-[[nodiscard]] WEFT_API Tensor randint(int64_t low, int64_t high, const Shape& shape,
-                                      const RandomOptions& options = {});
+                                      const RandintOptions& options = {});
+// A template, so that the `{5}` in `randint(2, {5}, {})` is the shape and not `high`.
+template <detail::Integer High>
+[[nodiscard]] Tensor randint(int64_t low, High high, const Shape& shape,
+                             const RandintOptions& options = {}) {
+  return detail::random_integers(low, static_cast<int64_t>(high), shape, options);
+}
 
 /// Refused, since `randint(1, 7)` would read 7 as the shape. Write the shape in braces.
 template <detail::Integer Low, detail::Integer High>
-void randint(Low low, High high, const RandomOptions& options = {}) = delete;
+void randint(Low low, High high, const RandintOptions& options = {}) = delete;
 
 /// The integers from 0 to `count - 1` in a random order.
-[[nodiscard]] WEFT_API Tensor randperm(int64_t count, const RandomOptions& options = {});
+[[nodiscard]] WEFT_API Tensor randperm(int64_t count, const RandintOptions& options = {});
 
 /// 1 with each of the `probabilities`, and otherwise 0. Throws unless they are in [0, 1].
 [[nodiscard]] WEFT_API Tensor bernoulli(const Tensor& probabilities,
@@ -76,7 +85,7 @@ struct MultinomialOptions {
 [[nodiscard]] WEFT_API Tensor multinomial(const Tensor& weights, int64_t num_samples,
                                           const MultinomialOptions& options = {});
 
-/// A tensor of `distribution(engine)`, drawn in row-major order, for any pair from <random>.
+/// A tensor of `distribution(engine)`, drawn in row-major order, for any pair from `<random>`.
 /// The dtype is that of the draws unless the options name another.
 template <class Distribution, class Engine>
 [[nodiscard]] Tensor rand_from(const Shape& shape, Distribution&& distribution, Engine&& engine,

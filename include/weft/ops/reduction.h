@@ -75,6 +75,7 @@ template <class = void>
 [[nodiscard]] Tensor nansum(Tensor x, const Dims& dims, const SumOptions& options = {});
 extern template WEFT_API Tensor nansum(Tensor, const Dims&, const SumOptions&);
 
+/// The mean, of floating-point values.
 [[nodiscard]] WEFT_API Tensor mean(Tensor x, const SumOptions& options = {});
 template <class = void>
 [[nodiscard]] Tensor mean(Tensor x, const Dims& dims, const SumOptions& options = {});
@@ -92,6 +93,7 @@ template <class = void>
 [[nodiscard]] Tensor amax(Tensor x, const Dims& dims, const ReduceOptions& options = {});
 extern template WEFT_API Tensor amax(Tensor, const Dims&, const ReduceOptions&);
 
+/// As `amax`, for the smallest value.
 [[nodiscard]] WEFT_API Tensor amin(Tensor x, const ReduceOptions& options = {});
 template <class = void>
 [[nodiscard]] Tensor amin(Tensor x, const Dims& dims, const ReduceOptions& options = {});
@@ -103,6 +105,7 @@ extern template WEFT_API Tensor amin(Tensor, const Dims&, const ReduceOptions&);
 [[nodiscard]] WEFT_API ValuesAndIndices max(Tensor x, detail::Dim dim,
                                             const ReduceOptions& options = {});
 
+/// As `max`, for the smallest value.
 [[nodiscard]] WEFT_API Tensor min(Tensor x, const ReduceOptions& options = {});
 [[nodiscard]] WEFT_API ValuesAndIndices min(Tensor x, detail::Dim dim,
                                             const ReduceOptions& options = {});
@@ -112,6 +115,7 @@ extern template WEFT_API Tensor amin(Tensor, const Dims&, const ReduceOptions&);
 [[nodiscard]] WEFT_API Tensor argmax(Tensor x, const ReduceOptions& options = {});
 [[nodiscard]] WEFT_API Tensor argmax(Tensor x, detail::Dim dim, const ReduceOptions& options = {});
 
+/// As `argmax`, for the smallest value.
 [[nodiscard]] WEFT_API Tensor argmin(Tensor x, const ReduceOptions& options = {});
 [[nodiscard]] WEFT_API Tensor argmin(Tensor x, detail::Dim dim, const ReduceOptions& options = {});
 
@@ -127,7 +131,8 @@ template <class = void>
 [[nodiscard]] Tensor stddev(Tensor x, const Dims& dims, const VarOptions& options = {});
 extern template WEFT_API Tensor stddev(Tensor, const Dims&, const VarOptions&);
 
-/// The vector norm, however many dimensions it covers. Where it is zero, so is its gradient.
+/// The vector norm, however many dimensions it covers. Where it is zero, so is its gradient. As in
+/// `sum`, the second argument is a dimension: `torch.norm(x, 1)` is `norm(x, {.p = 1})`.
 [[nodiscard]] WEFT_API Tensor norm(Tensor x, const NormOptions& options = {});
 template <class = void>
 [[nodiscard]] Tensor norm(Tensor x, const Dims& dims, const NormOptions& options = {});
@@ -151,6 +156,7 @@ template <class = void>
 [[nodiscard]] Tensor all(Tensor x, const Dims& dims, const ReduceOptions& options = {});
 extern template WEFT_API Tensor all(Tensor, const Dims&, const ReduceOptions&);
 
+/// Whether some element is not zero, in the dtype that `all` gives.
 [[nodiscard]] WEFT_API Tensor any(Tensor x, const ReduceOptions& options = {});
 template <class = void>
 [[nodiscard]] Tensor any(Tensor x, const Dims& dims, const ReduceOptions& options = {});

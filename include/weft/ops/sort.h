@@ -21,6 +21,7 @@ struct TopkOptions {
   bool sorted = true;  ///< Changes nothing: the results are always in order.
 };
 
+/// The elements in order, by default from the smallest up, and where each one was.
 [[nodiscard]] WEFT_API ValuesAndIndices sort(Tensor x, const SortOptions& options = {});
 [[nodiscard]] WEFT_API ValuesAndIndices sort(Tensor x, detail::Dim dim,
                                              const SortOptions& options = {});

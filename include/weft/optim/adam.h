@@ -13,6 +13,8 @@ struct AdamOptions {
   std::pair<double, double> betas{0.9, 0.999};
   double eps = 1e-8;
   double weight_decay = 0;  ///< Adds this much of the parameter to its gradient.
+  bool amsgrad = false;     ///< Divides by the largest second moment so far (Reddi et al., 2018).
+  bool maximize = false;    ///< Climbs the gradient instead.
 };
 
 /// Adam (Kingma and Ba, 2015).
@@ -37,6 +39,8 @@ struct AdamWOptions {
   std::pair<double, double> betas{0.9, 0.999};
   double eps = 1e-8;
   double weight_decay = 1e-2;  ///< Each step shrinks the parameter by `lr` times this.
+  bool amsgrad = false;
+  bool maximize = false;
 };
 
 /// Adam with decoupled weight decay (Loshchilov and Hutter, 2019).

@@ -19,7 +19,8 @@ class Fields;
 namespace weft::optim {
 
 /// The base of the schedules that depend on the count of steps alone. Building one sets the rates
-/// for step 0. Two that are both stepped combine, as in PyTorch's `ChainedScheduler`.
+/// for step 0. Two that are both stepped combine, as in PyTorch's `ChainedScheduler`. For a
+/// schedule of your own, use `LambdaLR`.
 class WEFT_API LRScheduler {
  public:
   LRScheduler(const LRScheduler&) = delete;
@@ -38,7 +39,14 @@ class WEFT_API LRScheduler {
   [[nodiscard]] NamedTensors state_dict() const;
   void load_state_dict(const NamedTensors& state);
 
- protected:
+ private:
+  friend class StepLR;
+  friend class ExponentialLR;
+  friend class CosineAnnealingLR;
+  friend class LinearLR;
+  friend class LambdaLR;
+  friend class SequentialLR;
+
   LRScheduler(std::string_view name, Optimizer& optimizer) : name_(name), optimizer_(&optimizer) {}
   LRScheduler(LRScheduler&&) = default;
   LRScheduler& operator=(LRScheduler&&) = default;
@@ -46,13 +54,10 @@ class WEFT_API LRScheduler {
   /// Checks the options and sets the first rates. A constructor ends with it.
   void start();
 
- private:
-  friend class SequentialLR;
-
   /// A group's rate at `last_epoch()`, from the one that it has and the one that it started with.
   [[nodiscard]] virtual double next_lr(double lr, double initial_lr) const = 0;
   virtual void set_rates();
-  virtual void options(detail::Fields& fields);
+  virtual void add_fields(detail::Fields& fields);
   [[nodiscard]] detail::Fields fields();
 
   std::string name_;
@@ -72,7 +77,7 @@ class WEFT_API StepLR final : public LRScheduler {
 
  private:
   [[nodiscard]] double next_lr(double lr, double initial_lr) const override;
-  void options(detail::Fields& fields) override;
+  void add_fields(detail::Fields& fields) override;
 
   int64_t step_size_;
   double gamma_;
@@ -85,7 +90,7 @@ class WEFT_API ExponentialLR final : public LRScheduler {
 
  private:
   [[nodiscard]] double next_lr(double lr, double initial_lr) const override;
-  void options(detail::Fields& fields) override;
+  void add_fields(detail::Fields& fields) override;
 
   double gamma_;
 };
@@ -103,7 +108,7 @@ class WEFT_API CosineAnnealingLR final : public LRScheduler {
 
  private:
   [[nodiscard]] double next_lr(double lr, double initial_lr) const override;
-  void options(detail::Fields& fields) override;
+  void add_fields(detail::Fields& fields) override;
 
   int64_t t_max_;
   double eta_min_;
@@ -123,7 +128,7 @@ class WEFT_API LinearLR final : public LRScheduler {
 
  private:
   [[nodiscard]] double next_lr(double lr, double initial_lr) const override;
-  void options(detail::Fields& fields) override;
+  void add_fields(detail::Fields& fields) override;
 
   LinearLROptions options_;
 };
@@ -166,20 +171,28 @@ class WEFT_API SequentialLR final : public LRScheduler {
  private:
   [[nodiscard]] double next_lr(double lr, double initial_lr) const override;
   void set_rates() override;
-  void options(detail::Fields& fields) override;
+  void add_fields(detail::Fields& fields) override;
 
   std::vector<Stage> stages_;
   std::vector<int64_t> milestones_;
 };
 
+/// Which way a metric improves.
+enum class PlateauMode : uint8_t { min, max };
+
+enum class ThresholdMode : uint8_t {
+  rel,  ///< An improvement must be `threshold` times the best value so far.
+  abs,  ///< It must be `threshold` itself.
+};
+
 struct ReduceLROnPlateauOptions {
   detail::ByName _{};
-  std::string mode = "min";  ///< "min" or "max": which way the metric improves.
+  PlateauMode mode = PlateauMode::min;
   double factor = 0.1;
   int64_t patience = 10;  ///< How many steps without improvement are let pass.
   double threshold = 1e-4;
-  std::string threshold_mode = "rel";  ///< "rel" or "abs": how `threshold` is measured.
-  int64_t cooldown = 0;                ///< How many steps after a cut are not counted.
+  ThresholdMode threshold_mode = ThresholdMode::rel;
+  int64_t cooldown = 0;  ///< How many steps after a cut are not counted.
   double min_lr = 0;
   double eps = 1e-8;  ///< A smaller cut is not made.
 };

@@ -29,6 +29,8 @@ namespace weft::optim {
 /// Parameters with options of their own. An option that is left out is the optimiser's:
 ///
 ///     AdamW adamw({{.params = matrices}, {.params = biases, .weight_decay = 0}}, {.lr = 3e-4});
+///
+/// The fields serve every optimiser, so here `momentum` comes before RMSprop's `alpha`.
 struct ParamGroup {
   detail::ByName _{};
   std::vector<Tensor> params{};
@@ -41,6 +43,8 @@ struct ParamGroup {
   std::optional<double> weight_decay{};
   std::optional<bool> nesterov{};
   std::optional<bool> centered{};
+  std::optional<bool> amsgrad{};
+  std::optional<bool> maximize{};
   /// The rate that schedules start from. The first one sets it to `lr`.
   std::optional<double> initial_lr{};
 };

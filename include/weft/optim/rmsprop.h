@@ -14,6 +14,7 @@ struct RMSpropOptions {
   double weight_decay = 0;
   double momentum = 0;
   bool centered = false;  ///< Divides by the gradient's spread, not by its root mean square.
+  bool maximize = false;  ///< Climbs the gradient instead.
 };
 
 /// RMSprop (Hinton, 2012), with `eps` added after the square root.

@@ -13,6 +13,7 @@ struct SGDOptions {
   double dampening = 0;
   double weight_decay = 0;
   bool nesterov = false;  ///< Needs momentum, and no dampening.
+  bool maximize = false;  ///< Climbs the gradient instead.
 };
 
 /// Stochastic gradient descent, with PyTorch's form of momentum.
