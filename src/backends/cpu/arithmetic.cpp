@@ -96,7 +96,7 @@ constexpr int64_t streamed_bytes = int64_t{32} << 20;
 /// Shorter rows are better gathered, so that they fill whole vectors.
 constexpr int64_t shortest_row = 8;
 
-bool is_arithmetic(Formula formula) {
+bool is_basic(Formula formula) {
   return formula == Formula::add || formula == Formula::sub || formula == Formula::mul ||
          formula == Formula::div;
 }
@@ -104,7 +104,7 @@ bool is_arithmetic(Formula formula) {
 }  // namespace
 
 bool run_arithmetic(const kernel::Elementwise& op, Views in, const View& y) {
-  if (!is_arithmetic(op.formula) || !is_floating_point(y.dtype) || y.dtype != op.compute) {
+  if (!is_basic(op.formula) || !is_floating_point(y.dtype) || y.dtype != op.compute) {
     return false;
   }
   const bool streams = y.numel() * element_size(y.dtype) >= streamed_bytes &&

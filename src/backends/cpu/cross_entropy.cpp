@@ -17,7 +17,7 @@ class Batch {
   Batch(const View& logits, const View& labels, int64_t ignored_label)
       : rows(logits.shape[0]),
         classes(logits.shape[1]),
-        logits_(logits, contiguous_layout(logits.shape, compute_dtype(logits.dtype))),
+        logits_(logits, working_layout(logits)),
         labels_(labels),
         ignored_label_(ignored_label) {
     for (int64_t row = 0; row < rows; ++row) {

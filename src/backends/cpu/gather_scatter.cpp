@@ -31,8 +31,7 @@ T combined(T old, T value) {
 
 template <Combine how, class T>
 void scatter_rows(const IndexedLoop& loop, const View& source, const View& y) {
-  // Each row is taken by value, or every store could be to it and would have it read anew.
-  loop.write([from = source.as<const T>(), to = y.as<T>()](const Row row) {
+  loop.write([from = source.as<const T>(), to = y.as<T>()](const Row& row) {
     if (row.is_dense()) {
       const T* const values = from + row.in_grid(0);
       T* const run = to + row.in_x(0);
@@ -69,7 +68,7 @@ void scatter(const kernel::Scatter& op, Views in, const View& source, const View
 void run(const kernel::Gather& op, Views in, Views out) {
   const IndexedLoop loop(op.addressing, in[0], out[0], in, 1);
   visit_element_size(in[0].dtype, [&]<class T>() {
-    loop.read([from = in[0].as<const T>(), to = out[0].as<T>()](const Row row) {
+    loop.read([from = in[0].as<const T>(), to = out[0].as<T>()](const Row& row) {
       if (row.is_dense()) {
         std::copy_n(from + row.in_x(0), row.count, to + row.in_grid(0));
         return;

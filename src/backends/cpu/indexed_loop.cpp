@@ -114,7 +114,7 @@ void IndexedLoop::plan_axes(const Dims& follows, const Layout& x, const Layout& 
       axes_[rank_++] = axis;
     }
   }
-  if (rank_ == 0) axes_[rank_++] = {1, {}};
+  while (rank_ < 2) axes_[rank_++] = {1, {}};
 }
 
 void IndexedLoop::walk(const Axes& axes, Cursor at, int64_t begin, int64_t end, Body body) const {
@@ -129,9 +129,13 @@ void IndexedLoop::walk(const Axes& axes, Cursor at, int64_t begin, int64_t end, 
   Row row{std::min(axes[0].size - place[0], end - begin), at, axes[0].step, offsets_, scale_};
   at.advance(axes[0].step, -place[0]);
   for (int64_t left = end - begin;;) {
-    body(row);
-    left -= row.count;
+    const int64_t rows =
+        row.count < axes[0].size ? 1 : std::min(axes[1].size - place[1], left / row.count);
+    body({row, rows, axes[1].step});
+    left -= rows * row.count;
     if (left == 0) return;
+    place[1] += rows - 1;
+    at.advance(axes[1].step, rows - 1);
     int d = 1;
     for (; ++place[d] == axes[d].size; ++d) {
       at.advance(axes[d].step, 1 - axes[d].size);
@@ -143,9 +147,9 @@ void IndexedLoop::walk(const Axes& axes, Cursor at, int64_t begin, int64_t end, 
   }
 }
 
-void IndexedLoop::read(Body body) const {
+void IndexedLoop::read_sheets(Body body) const {
   const bool copies_runs = axes_[0].step == Cursor{1, 1, 0} && axes_[0].size >= 32;
-  parallel_for(count_, copies_runs ? 4 * grain_for(1) : grain_for(2),
+  parallel_for(count_, copies_runs ? 2 * grain_for(1) : grain_for(2),
                [&](int64_t begin, int64_t end) { walk(axes_, {}, begin, end, body); });
 }
 
@@ -160,7 +164,7 @@ std::optional<int> IndexedLoop::axis_to_share() const {
   return best;
 }
 
-void IndexedLoop::write(Body body) const {
+void IndexedLoop::write_sheets(Body body) const {
   const std::optional<int> shared = axis_to_share();
   if (!shared) {
     walk(axes_, {}, 0, count_, body);
@@ -168,8 +172,8 @@ void IndexedLoop::write(Body body) const {
   }
   const Axis& axis = axes_[*shared];
   const int64_t per_entry = count_ / axis.size;
-  // A thread's share spans a few cache lines of `x`, so that threads rarely write to one line.
-  const int64_t grain = std::max(grain_for(per_entry), 64 / axis.step.x);
+  // A thread's share spans a cache line of `x` or more, so that threads rarely write to one line.
+  const int64_t grain = std::max(grain_for(per_entry), 16 / axis.step.x);
   parallel_for(axis.size, grain, [&](int64_t begin, int64_t end) {
     Axes part = axes_;
     part[*shared].size = end - begin;

@@ -42,18 +42,36 @@ class IndexedLoop {
     /// Whether its elements are neighbours on both sides.
     [[nodiscard]] bool is_dense() const { return step == Cursor{1, 1, 0}; }
   };
-  using Body = FunctionRef<void(const Row&)>;
 
   /// The indices are `in[first_index]` onwards. Throws if one is out of range.
   IndexedLoop(const kernel::Addressing& addressing, const Layout& x, const Layout& grid, Views in,
               int first_index);
 
-  /// Covers the grid in any order.
-  void read(Body body) const;
+  /// Calls `body(row)` on rows that cover the grid, in any order.
+  void read(const auto& body) const {
+    read_sheets([&](const Sheet& sheet) { sheet.for_each_row(body); });
+  }
   /// Gives each element of `x` to one thread, which reaches it in the grid's row-major order.
-  void write(Body body) const;
+  void write(const auto& body) const {
+    write_sheets([&](const Sheet& sheet) { sheet.for_each_row(body); });
+  }
 
  private:
+  /// Rows that are evenly spaced. They go together so that short ones do not each pay for a call.
+  struct Sheet {
+    Row first;
+    int64_t rows;
+    Cursor step;
+
+    // It works on copies, or every store could be to them and would have them read anew.
+    void for_each_row(const auto body) const {
+      const Cursor next = step;
+      Row row = first;
+      for (int64_t left = rows; left > 0; --left, row.start.advance(next, 1)) body(row);
+    }
+  };
+  using Body = FunctionRef<void(const Sheet&)>;
+
   struct Axis {
     int64_t size;
     Cursor step;
@@ -65,6 +83,8 @@ class IndexedLoop {
                       int first_index);
   void plan_axes(const Dims& follows, const Layout& x, const Layout& grid, const Layout& offsets);
   [[nodiscard]] std::optional<int> axis_to_share() const;
+  void read_sheets(Body body) const;
+  void write_sheets(Body body) const;
   void walk(const Axes& axes, Cursor at, int64_t begin, int64_t end, Body body) const;
 
   /// What the indices add to a place in `x`, in units of `scale_`. A lone index needs no table.

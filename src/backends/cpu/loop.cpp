@@ -5,6 +5,7 @@
 #include "core/arithmetic.h"
 #include "core/blocks.h"
 #include "core/parallel.h"
+#include "weft/core/threads.h"
 
 namespace weft::cpu {
 namespace {
@@ -22,16 +23,16 @@ bool is_flat(const Loop& loop) {
   return std::ranges::all_of(loop.operands.subspan(1), matches) && first.is_dense();
 }
 
-void run_flat(const Loop& loop) {
-  const int64_t count = loop.operands[0]->numel();
-  parallel_for(ceil_div(count, block_capacity), tile_grain, [&](int64_t first, int64_t last) {
-    const int64_t begin = first * block_capacity;
-    std::array<std::byte*, most_operands> pointers{};
-    for (size_t v = 0; v < loop.operands.size(); ++v) {
-      pointers[v] = loop.operands[v]->data + begin * element_size(loop.operands[v]->dtype);
-    }
-    loop.leaf(pointers.data(), std::min(last * block_capacity, count) - begin, loop.attributes);
-  });
+int64_t blocks_in(const Loop& flat) { return ceil_div(flat.operands[0]->numel(), block_capacity); }
+
+void run_blocks(const Loop& flat, int64_t first, int64_t last) {
+  const int64_t begin = first * block_capacity;
+  const int64_t end = std::min(last * block_capacity, flat.operands[0]->numel());
+  std::array<std::byte*, most_operands> pointers{};
+  for (size_t v = 0; v < flat.operands.size(); ++v) {
+    pointers[v] = flat.operands[v]->data + begin * element_size(flat.operands[v]->dtype);
+  }
+  flat.leaf(pointers.data(), end - begin, flat.attributes);
 }
 
 /// One operand's space in L1, for tiles that the leaf cannot read where they lie.
@@ -95,12 +96,32 @@ void run_tiles(const Loop& loop, const Tiling& tiling, int64_t first, int64_t la
 void run_loop(const Loop& loop) {
   const bool unstaged = converts_nothing(loop);
   if (unstaged && is_flat(loop)) {
-    run_flat(loop);
+    parallel_for(blocks_in(loop), tile_grain,
+                 [&](int64_t first, int64_t last) { run_blocks(loop, first, last); });
   } else if (loop.operands[0]->numel() > 0) {
     Tiling tiling(loop.operands);
     if (unstaged && tiling.has_long_rows()) tiling.enlarge(1);
     tiling.share_out([&](int64_t first, int64_t last) { run_tiles(loop, tiling, first, last); });
   }
+}
+
+void run_loops(std::span<const Loop> loops) {
+  // The short loops' blocks, end to end. The others take up none of them.
+  Vector<int64_t> starts(loops.size() + 1);
+  for (size_t i = 0; i < loops.size(); ++i) {
+    const Loop& loop = loops[i];
+    const bool is_short =
+        blocks_in(loop) < tile_grain * get_num_threads() && converts_nothing(loop) && is_flat(loop);
+    starts[i + 1] = starts[i] + (is_short ? blocks_in(loop) : 0);
+    if (!is_short) run_loop(loop);
+  }
+  parallel_for(starts.back(), tile_grain, [&](int64_t first, int64_t last) {
+    for (size_t i = 0; i < loops.size(); ++i) {
+      const int64_t begin = std::max(first, starts[i]);
+      const int64_t end = std::min(last, starts[i + 1]);
+      if (begin < end) run_blocks(loops[i], begin - starts[i], end - starts[i]);
+    }
+  });
 }
 
 }  // namespace weft::cpu

@@ -25,5 +25,7 @@ struct Loop {
 };
 
 void run_loop(const Loop& loop);
+/// Loops that share no element. Those too short to keep every thread busy are run as one.
+void run_loops(std::span<const Loop> loops);
 
 }  // namespace weft::cpu

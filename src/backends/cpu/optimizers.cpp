@@ -112,18 +112,20 @@ namespace {
 void update_each(Views gradients, Views updated, const void* attributes, const auto& leaf_for) {
   const int count = gradients.size();
   const int results = updated.size() / count;
+  Vector<std::array<const View*, most_operands>> operands(static_cast<size_t>(count));
+  Vector<Loop> loops(operands.size());
   for (int i = 0; i < count; ++i) {
-    std::array<const View*, most_operands> operands{};
-    for (int kind = 0; kind < results; ++kind) operands[kind] = &updated[kind * count + i];
-    operands[results] = &gradients[i];
+    for (int kind = 0; kind < results; ++kind) operands[i][kind] = &updated[kind * count + i];
+    operands[i][results] = &gradients[i];
     const DType compute = compute_dtype(updated[i].dtype);
-    run_loop({.operands = std::span(operands).first(results + 1),
-              .results = results,
-              .updates = true,
-              .compute = compute,
-              .leaf = visit_float_dtype(compute, leaf_for),
-              .attributes = attributes});
+    loops[i] = {.operands = std::span(operands[i]).first(results + 1),
+                .results = results,
+                .updates = true,
+                .compute = compute,
+                .leaf = visit_float_dtype(compute, leaf_for),
+                .attributes = attributes};
   }
+  run_loops(loops);
 }
 
 }  // namespace

@@ -5,9 +5,11 @@
 #include "backends/cpu/copy.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/pool_windows.h"
+#include "backends/cpu/prefetch.h"
 #include "backends/cpu/simd/isa.h"
 #include "core/dtype.h"
 #include "core/parallel.h"
+#include "weft/core/threads.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/pool.cpp"
@@ -64,7 +66,7 @@ HWY_INLINE void for_each_window(const PoolRow row, const auto& body) {
   for (const TapSpan columns : row.columns) {
     const auto visit = [&](int64_t tall, int64_t wide, bool overruns) {
       const bool may_spill =
-          HWY_TARGET == HWY_AVX2 && row.channels < Lanes<T>::count &&
+          HWY_TARGET == HWY_AVX2 && row.pixel < Lanes<T>::count &&
           columns.offset + (wide - 1) * row.column_step + Lanes<T>::count <= row.tiled_width;
       for_each_vector<T>(row.channels, [&](int64_t c, int64_t n) {
         body(Window<T>{row.rows.offset + columns.offset + c, tall, wide, row.row_step,
@@ -79,9 +81,13 @@ HWY_INLINE void for_each_window(const PoolRow row, const auto& body) {
     } else {
       visit(row.rows.count, columns.count, may_overrun);
     }
-    result += row.channels;
+    result += row.pixel;
   }
 }
+
+/// Short rows are read in an order that the hardware cannot follow, so they are fetched early.
+template <class T>
+constexpr int64_t ahead = 4096 / sizeof(T);
 
 template <class T>
 HWY_FLATTEN void pool_row(const PoolRow& row, const T* x, T* y) {
@@ -91,9 +97,11 @@ HWY_FLATTEN void pool_row(const PoolRow& row, const T* x, T* y) {
     Mask<T> has_nan = V::none();
     window.for_each_tap([&](int64_t at, int64_t /*tap*/) {
       const V value = V::load(x + at, window.readable);
+      prefetch(x, at + ahead<T>);
       largest = greater_or(value, largest);
       has_nan = has_nan | isnan(value);
     });
+    prefetch(y, window.result + ahead<T>);
     where(has_nan, std::numeric_limits<T>::quiet_NaN(), largest)
         .store(y + window.result, window.width);
   });
@@ -180,20 +188,28 @@ void run(const kernel::MaxPool2dGradient& op, Views in, Views out) {
   const int64_t image_size = in[0].numel() / images;
   const int64_t rows = in[1].shape[2];
 
-  // Windows in neighbouring rows may overlap, so an image stays on one thread.
+  // Windows in neighbouring rows may overlap, so threads share out images. If those are too few,
+  // they share each one's channels too, in whole cache lines.
+  const int64_t channels = in[0].shape[1];
+  const int64_t width = round_up(ceil_div(channels, ceil_div(get_num_threads(), images)), 16);
+  const int64_t cuts = ceil_div(channels, width);
+  if (cuts > 1 && !windows.tile_exactly()) fill(dx.view(), 0);
+  const int64_t grain = grain_for(2 * rows * windows.cycles_per_row() / cuts);
   visit_float_dtype(in[0].dtype, [&]<class T>() {
     const auto scatter = WEFT_FOR_ACTIVE_ISA(scatter_row<T>);
-    parallel_for(
-        images, grain_for(2 * rows * windows.cycles_per_row()), [&](int64_t begin, int64_t end) {
-          for (int64_t image = begin; image < end; ++image) {
-            if (!windows.tile_exactly()) {
-              std::fill_n(dx.data<T>() + image * image_size, image_size, 0);
-            }
-            for (int64_t row = image * rows; row < (image + 1) * rows; ++row) {
-              scatter(windows[row], windows.overlap(), x.data<T>(), g.data<T>(), dx.data<T>());
-            }
-          }
-        });
+    parallel_for(images * cuts, grain, [&](int64_t begin, int64_t end) {
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t image = task / cuts;
+        const int64_t first = task % cuts * width;
+        if (cuts == 1 && !windows.tile_exactly()) {
+          std::fill_n(dx.data<T>() + image * image_size, image_size, 0);
+        }
+        for (int64_t row = image * rows; row < (image + 1) * rows; ++row) {
+          scatter(windows[row].in_channels(first, std::min(width, channels - first)),
+                  windows.overlap(), x.data<T>(), g.data<T>(), dx.data<T>());
+        }
+      }
+    });
   });
   dx.write_back();
 }

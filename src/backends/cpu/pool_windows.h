@@ -22,12 +22,23 @@ struct PoolRow {
   std::span<const TapSpan> columns;
   int64_t row_step;
   int64_t column_step;
+  /// Elements in a pixel, and those of them to work on.
+  int64_t pixel;
   int64_t channels;
   int64_t result_offset;
   /// Elements in the batch after the last image row that these windows touch.
   int64_t slack;
   /// Elements in an image row, if every pixel is in exactly one window; otherwise 0.
   int64_t tiled_width;
+
+  /// The same windows, in `count` channels from `first`.
+  [[nodiscard]] PoolRow in_channels(int64_t first, int64_t count) const {
+    PoolRow part = *this;
+    part.rows.offset += first;
+    part.result_offset += first;
+    part.channels = count;
+    return part;
+  }
 };
 
 /// Where each pooling window lies. Rows of the result are numbered through the whole batch.
@@ -56,6 +67,7 @@ class PoolWindows {
             across_.spans,
             down_.step,
             across_.step,
+            channels_,
             channels_,
             row * std::ssize(across_.spans) * channels_,
             images_ * down_.extent - end,

@@ -84,11 +84,25 @@ Case draw_depthwise_case(uint64_t seed) {
   return conv;
 }
 
+/// The same along one long row, as `conv1d` has it.
+Case draw_signal_case(uint64_t seed) {
+  Case conv = seed % 3 == 0 ? draw_depthwise_case(seed) : draw_case(seed);
+  conv.x[2] = conv.weight[2] = 1;
+  conv.x[3] += 1024 * conv.options.stride.width;
+  conv.options.padding.height = 0;
+  return conv;
+}
+
+Case draw_any_case(uint64_t seed) {
+  if (seed % 7 == 0) return draw_signal_case(seed);
+  return seed % 5 == 0 ? draw_depthwise_case(seed) : draw_case(seed);
+}
+
 TEST(Convolution, MatchesItsDefinitionOverManyAttributes) {
   // On the stand-in, new memory is NaN and a write outside a tensor is caught.
   const Device device = Device::cuda();
   for (uint64_t seed = 0, checked = 0; checked < 300; ++seed) {
-    const Case conv = seed % 5 == 0 ? draw_depthwise_case(seed) : draw_case(seed);
+    const Case conv = draw_any_case(seed);
     const Tensor weight = whole_numbers(conv.weight, 1);
     if (weight.numel() * conv.x[0] * conv.x[2] * conv.x[3] > 1'000'000) continue;
     const Tensor x = whole_numbers(conv.x, 0);
@@ -111,6 +125,15 @@ TEST(Convolution, MatchesItsDefinitionOverManyAttributes) {
     EXPECT_CLOSE(y, expected[0].to(dtype), tolerance);
     EXPECT_CLOSE(gradients[0], expected[1].to(dtype), tolerance);
     EXPECT_CLOSE(gradients[1], expected[2].to(dtype), tolerance);
+  }
+}
+
+TEST(Convolution, SumsALongSignalAccurately) {
+  constexpr int64_t length = 1 << 18;
+  for (const int64_t groups : {1, 2}) {
+    const Tensor weight = ones({2, 2 / groups, 1}, {.requires_grad = true});
+    sum(conv1d(full({1, 2, length}, 0.1), weight, {}, {.groups = groups})).backward();
+    EXPECT_CLOSE(weight.grad(), full(weight.shape(), 0.1 * length), Tolerance{.relative = 2e-5});
   }
 }
 

@@ -15,6 +15,10 @@ WEFT_ROWS(fast_paths) {
   ROW(conv2d, "F.conv2d(a, b, None, 2, 1)", conv2d(a, b, {}, {.stride = 2, .padding = 1}))
       .slack(8)
       .on("[1,32,21,19] [40,32,3,3]; [4,16,9,9] [70,16,3,3]");
+  // A long signal, stood on end.
+  ROW(conv1d, "F.conv1d(a, b, c, 1, 3)", conv1d(a, b, c, {.padding = 3}))
+      .slack(8)
+      .on("[1,3,2500] [4,3,5] [4]; [2,16,1100] [19,16,3] [19]");
   // Depthwise.
   ROW(conv2d, "F.conv2d(a, b, c, (1, 2), 1, 1, 19)",
       conv2d(a, b, c, {.stride = {1, 2}, .padding = 1, .groups = 19}))
@@ -23,6 +27,11 @@ WEFT_ROWS(fast_paths) {
       .on("[3,19,30,37] [19,1,3,3] [19]");
   // bfloat16 in pairs, where the processor has that.
   ROW(matmul, "a @ b", matmul(a, b)).on({bfloat16}, "[2,33,34] [34,37]; [2,5,32] [2,32,33]");
+  // A batch of small products.
+  ROW(matmul, "a @ b.mT", matmul(a, b->transpose(1, 2))).slack(4).on("[130,5,97] [130,5,97]");
+  // Max pooling whose gradient is shared out by channels.
+  ROW(max_pool2d, "F.max_pool2d(a, 3, 2, 1)", max_pool2d(a, 3, {.stride = 2, .padding = 1}))
+      .on("[1,40,60,61]");
   // Softmax with the lanes across its dimension.
   ROW(softmax, "a.softmax(1), a.log_softmax(1)", {softmax(a, 1), log_softmax(a, 1)})
       .slack(4)

@@ -63,7 +63,7 @@ class Differentiator {
     for (int64_t query = first; query < first + rows; ++query) {
       const int64_t at = (query - first) * step;
       const int64_t seen = p_.keys_of(query);
-      const T* const mask = p_.mask_row({batch, head, query}, mask_.data());
+      const T* const mask = p_.mask_row({batch, head, query}, loops_, mask_.data());
       const T sum = loops_.weigh(weights + at, mask, seen, scale).sum;
       loops_.differentiate(weights + at, slopes + at, seen, sum, scale);
       std::fill_n(weights + at + seen, keys - seen, 0);

@@ -10,8 +10,16 @@ namespace {
 
 /// A multiple of the tiles' heights. A causal strip wastes half of a square of this side.
 constexpr int64_t strip_queries = 24;
+/// A problem with fewer strips than this gets twice as many, of half the height.
+constexpr int64_t wanted_strips = 64;
 /// With this few queries, as in decoding, the keys and values are read where they lie.
 constexpr int64_t few_queries = 4;
+
+/// It follows the shape alone, since it decides where a causal sum is cut.
+int64_t strip_height(const AttentionProblem& p) {
+  const int64_t strips = p.batch * p.heads * ceil_div(p.queries, strip_queries);
+  return strips < wanted_strips ? strip_queries / 2 : strip_queries;
+}
 
 /// One thread's space, and the keys and values of the group that it is working on.
 template <class T>
@@ -21,10 +29,11 @@ class Attender {
       : p_(problem),
         y_(y),
         totals_(totals),
+        height_(strip_height(problem)),
         packs_(p_.queries > few_queries),
         keys_(p_.key_size, packs_ ? p_.keys : 1),
         values_(p_.keys, p_.value_size),
-        scores_(std::min(strip_queries, p_.queries) * p_.score_step()),
+        scores_(std::min(height_, p_.queries) * p_.score_step()),
         mask_(p_.mask != nullptr ? p_.keys : 0) {}
 
   /// Takes every `parts`-th strip of one group, so that causal parts are about equal.
@@ -34,9 +43,9 @@ class Attender {
     if (packs_) keys_.pack(k.transposed(), p_.key_size);
     packs_ ? values_.pack(v, p_.keys) : values_.borrow(v, p_.keys);
 
-    const int64_t strips = ceil_div(p_.queries, strip_queries);
+    const int64_t strips = ceil_div(p_.queries, height_);
     for (int64_t i = part; i < p_.heads_per_group() * strips; i += parts) {
-      run_strip(batch, group * p_.heads_per_group() + i / strips, i % strips * strip_queries, k);
+      run_strip(batch, group * p_.heads_per_group() + i / strips, i % strips * height_, k);
     }
   }
 
@@ -44,7 +53,7 @@ class Attender {
   void run_strip(int64_t batch, int64_t head, int64_t first, Matrix<T> k) const {
     const Head<T> q(p_.q.view(), batch, head);
     const Head<T> y(y_, batch, head);
-    const int64_t rows = std::min(strip_queries, p_.queries - first);
+    const int64_t rows = std::min(height_, p_.queries - first);
     const int64_t keys = p_.keys_of(first + rows - 1);
     const int64_t step = p_.score_step();
     if (packs_) keys_.multiply(q.from(first), {rows, keys, p_.key_size}, scores_.data(), step);
@@ -53,8 +62,8 @@ class Attender {
     for (int64_t i = 0; i < rows; ++i) {
       T* const row = &scores_[i * step];
       const int64_t seen = p_.keys_of(first + i);
-      if (!packs_) Microkernel<T>::active().dots(q.row(first + i), k, seen, p_.key_size, row);
-      const T* const mask = p_.mask_row({batch, head, first + i}, mask_.data());
+      if (!packs_) kernel_.dots(q.row(first + i), k, seen, p_.key_size, row);
+      const T* const mask = p_.mask_row({batch, head, first + i}, loops_, mask_.data());
       const Weighing<T> weights = loops_.weigh(row, mask, seen, static_cast<T>(p_.op.scale));
       std::fill(row + seen, row + keys, 0);
       sums[i] = weights.sum;
@@ -71,7 +80,9 @@ class Attender {
   const AttentionProblem& p_;
   const View& y_;
   T* totals_;
+  Microkernel<T> kernel_ = Microkernel<T>::active();
   ScoreRows<T> loops_ = ScoreRows<T>::active();
+  int64_t height_;
   bool packs_;
   PackedFactor<T> keys_;
   PackedFactor<T> values_;
@@ -87,7 +98,7 @@ void run(const kernel::Attention& op, Views in, Views out) {
   // Each part packs its group again, so there are only as many as the threads need.
   const int64_t groups = p.batch * p.groups;
   const int64_t threads = get_num_threads();
-  const int64_t strips = p.heads_per_group() * ceil_div(p.queries, strip_queries);
+  const int64_t strips = p.heads_per_group() * ceil_div(p.queries, strip_height(p));
   const int64_t parts = groups % threads == 0 ? 1 : std::min(strips, ceil_div(4 * threads, groups));
 
   visit_float_dtype(out[0].dtype, [&]<class T>() {

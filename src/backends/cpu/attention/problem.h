@@ -5,7 +5,8 @@
 #include "backends/cpu/attention/score_rows.h"
 #include "backends/cpu/block.h"
 #include "backends/cpu/copy.h"
-#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/gemm/microkernel.h"
+#include "backends/cpu/gemm/planning.h"
 #include "backends/cpu/kernels.h"
 #include "core/arithmetic.h"
 
@@ -63,13 +64,14 @@ struct AttentionProblem {
 
   /// One query's mask as numbers to add, made in `space`; or null.
   template <class T>
-  [[nodiscard]] const T* mask_row(const Shape& position, T* space) const {
+  [[nodiscard]] const T* mask_row(const Shape& position, const ScoreRows<T>& loops,
+                                  T* space) const {
     if (mask == nullptr) return nullptr;
     int64_t offset = 0;
     for (int d = 0; d < 3; ++d) offset += position[d] * mask->strides[d];
     copy_block({mask->data + offset * element_size(mask->dtype), mask->dtype, 0, mask->strides[3]},
                Block::dense(space, dtype_of<T>, keys), 1, keys);
-    if (mask->dtype == bool_) ScoreRows<T>::active().exclude_zeros(space, keys);
+    if (mask->dtype == bool_) loops.exclude_zeros(space, keys);
     return space;
   }
 

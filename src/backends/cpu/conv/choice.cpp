@@ -22,7 +22,7 @@ void run(const kernel::Conv2d& op, Views in, Views out) {
     depthwise::convolve(conv, x.view(), in[1], bias, y.view());
   } else if (!winograd::pays(conv, out[0].dtype) ||
              !winograd::convolve(conv, x.view(), in[1], bias, y.view())) {
-    direct::convolve(conv, x.view(), in[1], bias, y.view());
+    direct::convolve(conv.with_signal_on_end(), x.view(), in[1], bias, y.view());
   }
   y.write_back();
 }
@@ -35,14 +35,14 @@ void run(const kernel::Conv2dInputGradient& op, Views in, Views out) {
     depthwise::input_gradient(conv, g.view(), in[1], dx.view());
   } else if (!winograd::pays(conv, out[0].dtype) ||
              !winograd::input_gradient(conv, g.view(), in[1], dx.view())) {
-    direct::input_gradient(conv, g.view(), in[1], dx.view());
+    direct::input_gradient(conv.with_signal_on_end(), g.view(), in[1], dx.view());
   }
   dx.write_back();
 }
 
 void run(const kernel::Conv2dWeightGradient& op, Views in, Views out) {
   if (in[0].numel() == 0) return fill(out[0], 0);
-  const ConvGeometry conv(op, in[1].shape, in[0].shape);
+  const ConvGeometry conv = ConvGeometry(op, in[1].shape, in[0].shape).with_signal_on_end();
   const StagedInput g(in[0], conv_layout(in[0]));
   const StagedInput x(in[1], conv_layout(in[1]));
   const StagedOutput dw(out[0], working_layout(out[0]));

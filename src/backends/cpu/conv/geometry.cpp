@@ -18,13 +18,27 @@ ConvGeometry::ConvGeometry(const kernel::Conv2d& op, const Shape& x, const Shape
   // pixel already fills whole vectors.
   const bool merges = groups == 1 && window.dilation.width == 1 && channels % 16 != 0;
   const int64_t merged = merges ? window.size.width : 1;
-  run_length = merged * group_channels;
-  for (int64_t row = 0; row < window.size.height; ++row) {
+  // In an image as narrow as the kernel, its rows follow each other too.
+  const bool is_one_run = merges && window.dilation.height == 1 && row_size() == merged * channels;
+  const int64_t merged_rows = is_one_run ? window.size.height : 1;
+  run_length = merged_rows * merged * group_channels;
+  for (int64_t row = 0; row < window.size.height; row += merged_rows) {
     for (int64_t column = 0; column < window.size.width; column += merged) {
       runs.push_back(row * window.dilation.height * row_size() +
                      column * window.dilation.width * channels);
     }
   }
+}
+
+ConvGeometry ConvGeometry::with_signal_on_end() const {
+  constexpr int64_t long_signal = 1024;
+  if (in.height != 1 || window.padding.height != 0 || out.width < long_signal) return *this;
+  const auto turned = [](Size2d size) { return Size2d(size.width, size.height); };
+  const kernel::Window down{turned(window.size),
+                            {window.stride.width, 1},
+                            turned(window.padding),
+                            {window.dilation.width, 1}};
+  return {{down, groups}, {batch, channels, in.width, 1}, {batch, filters, out.width, 1}};
 }
 
 int64_t ConvGeometry::input_rows(const Band& band) const {

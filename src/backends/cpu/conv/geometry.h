@@ -23,6 +23,10 @@ struct Band {
 struct ConvGeometry {
   ConvGeometry(const kernel::Conv2d& op, const Shape& x, const Shape& y);
 
+  /// A long signal as an image of one column, which is the same memory. The kernels cut their work
+  /// and their sums between rows, so a lone row would be one task and one chain of additions.
+  [[nodiscard]] ConvGeometry with_signal_on_end() const;
+
   /// The length of a patch, in the order kernel row, kernel column, channel.
   [[nodiscard]] int64_t taps() const { return std::ssize(runs) * run_length; }
   [[nodiscard]] int64_t pixels(const Band& band) const {
@@ -85,6 +89,12 @@ class Bands {
   return channels_last_layout(view.shape, compute_dtype(view.dtype));
 }
 
+/// How many copies of a weights' gradient of `size` elements may be summed apart. Together they
+/// stay within 4 MiB, since larger weights make enough tasks by their own pieces.
+[[nodiscard]] constexpr int64_t most_gradient_parts(int64_t size) {
+  return std::clamp<int64_t>((int64_t{1} << 20) / size, 1, 64);
+}
+
 /// Gives bands their input, with its padding.
 template <class T>
 class PaddedInput {
@@ -102,13 +112,18 @@ class PaddedInput {
     const int64_t margin = conv_.window.padding.width * conv_.channels;
     T* to = padded_.data();
     for (int64_t i = 0; i < band.images; ++i, image += conv_.in.height * row_size) {
-      for (int64_t row = top; row < top + conv_.input_rows(band); ++row) {
-        const bool inside = row >= 0 && row < conv_.in.height;
+      const int64_t rows = conv_.input_rows(band);
+      const int64_t above = std::clamp<int64_t>(-top, 0, rows);
+      const int64_t inside = std::clamp<int64_t>(conv_.in.height - top, above, rows) - above;
+      // Rows with no margin between them are copied as one.
+      const int64_t together = margin == 0 ? inside : 1;
+      to = std::fill_n(to, above * conv_.row_size(), 0);
+      for (int64_t row = top + above; row < top + above + inside; row += together) {
         to = std::fill_n(to, margin, 0);
-        to = inside ? std::copy_n(image + row * row_size, row_size, to)
-                    : std::fill_n(to, row_size, 0);
+        to = std::copy_n(image + row * row_size, together * row_size, to);
         to = std::fill_n(to, margin, 0);
       }
+      to = std::fill_n(to, (rows - above - inside) * conv_.row_size(), 0);
     }
     return padded_.data();
   }

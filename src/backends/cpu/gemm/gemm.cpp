@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/cpu/gemm/planning.h"
 #include "core/arithmetic.h"
 #include "core/blocks.h"
 #include "core/parallel.h"
@@ -14,10 +15,6 @@
 namespace weft::cpu {
 namespace {
 
-/// Rows per call of the microkernel: a multiple of the tall tiles' heights and of a cache line.
-constexpr int64_t strip_rows = 96;
-/// With this few rows, each element of B is used too little to be worth packing.
-constexpr int64_t few_rows = 4;
 constexpr int64_t l1_bytes = int64_t{32} * 1024;
 /// A matrix of up to this size is likely to be in L3.
 constexpr int64_t near_bytes = int64_t{4} << 20;
@@ -77,9 +74,11 @@ class BlockedGemm {
  private:
   static constexpr int64_t size = sizeof(T);
 
-  /// A product of few rows is bound by reading B.
+  /// A product of few rows is bound by reading B, the more so if B is too large for L2.
   [[nodiscard]] int64_t cycles() const {
-    return multiply_add_cycles(std::max(p_.rows, few_rows) * p_.columns * p_.depth);
+    const int64_t elements = p_.columns * p_.depth;
+    const int64_t least_rows = elements > 2 * kernel_.panel_block ? 64 : few_rows;
+    return multiply_add_cycles(std::max(p_.rows, least_rows) * elements);
   }
 
   [[nodiscard]] bool reads_b_in_place(int64_t columns) const {
@@ -207,7 +206,7 @@ void gemm(const Gemm<T>& problem) {
     // What is now B is not the frozen factor.
     p.packings = nullptr;
   }
-  if (!p.in_pairs && p.rows <= few_rows && p.a.column_step == 1 && p.b.row_step == 1) {
+  if (!p.in_pairs && goes_by_dots(p.rows, p.a, p.b)) {
     multiply_by_dots(p);
   } else {
     BlockedGemm<T>(p).run();

@@ -3,8 +3,6 @@
 #include <cstdint>
 
 #include "backends/cpu/gemm/microkernel.h"
-#include "core/arithmetic.h"
-#include "core/blocks.h"
 #include "core/packings.h"
 
 namespace weft::cpu {
@@ -32,19 +30,13 @@ struct Gemm {
 template <class T>
 void gemm(const Gemm<T>& problem);
 
-/// {0, step, 2 * step, ...}
-[[nodiscard]] inline Vector<int64_t> spaced_offsets(int64_t count, int64_t step) {
-  Vector<int64_t> offsets(static_cast<size_t>(count));
-  for (int64_t i = 0; i < count; ++i) offsets[i] = i * step;
-  return offsets;
-}
+/// With this few rows, each element of B is used too little to be worth packing.
+inline constexpr int64_t few_rows = 4;
 
-/// An odd number of cache lines, so that addresses this far apart visit every set of L1.
-[[nodiscard]] constexpr int64_t odd_lines(int64_t floats) {
-  return (ceil_div(floats, 16) | 1) * 16;
+/// Whether each element of the product is best computed as a dot product of two contiguous runs.
+template <class T>
+[[nodiscard]] bool goes_by_dots(int64_t rows, Matrix<T> a, Matrix<T> b) {
+  return rows <= few_rows && a.column_step == 1 && b.row_step == 1;
 }
-
-/// About how many cycles this many multiply-adds take.
-[[nodiscard]] constexpr int64_t multiply_add_cycles(int64_t count) { return count / 16; }
 
 }  // namespace weft::cpu

@@ -5,6 +5,7 @@
 #include "backends/cpu/copy.h"
 #include "backends/cpu/gemm/factor.h"
 #include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/gemm/packed.h"
 #include "backends/cpu/gemm/pairwise.h"
 #include "backends/cpu/kernels.h"
 #include "core/dtype.h"
@@ -60,8 +61,22 @@ class Pairs {
 bool goes_in_pairs(const kernel::Matmul& op, Views in, const View& y) {
   const int64_t depth = in[0].shape[in[0].rank() - (op.transpose_a ? 2 : 1)];
   return y.dtype == bfloat16 && depth >= 32 && depth % 2 == 0 && y.shape.back() >= 32 &&
-
          Microkernel<float>::active().multiply_pairs != nullptr;
+}
+
+/// A batch of products so small that to plan each would take as long as to compute it.
+template <class T>
+void multiply_small(const Factor<T>& a, const Factor<T>& b, typename PackedFactor<T>::Sizes sizes,
+                    int64_t batch, T* y) {
+  const auto [rows, columns, depth] = sizes;
+  const int64_t cycles = multiply_add_cycles(rows * columns * depth) + 4 * depth + 64;
+  parallel_for(batch, grain_for(cycles), [&](int64_t begin, int64_t end) {
+    PackedFactor<T> factor(sizes.depth, sizes.columns);
+    for (int64_t i = begin; i < end; ++i) {
+      factor.borrow(b[i], sizes.depth);
+      factor.multiply(a[i], sizes, y + i * sizes.rows * sizes.columns, sizes.columns);
+    }
+  });
 }
 
 template <class T>
@@ -87,6 +102,11 @@ void multiply(const kernel::Matmul& op, Views in, const View& y, bool in_pairs =
   // Matrices that lie end to end and share B are one tall matrix.
   const int64_t batch = y.numel() / (rows * columns);
   const int64_t stacked = b.advances_by(0) && a.advances_by(rows * a[0].row_step) ? batch : 1;
+  const bool is_small = rows <= 32 && columns > 1 && columns <= 32 && depth <= 256;
+  if (is_small && stacked < batch && in_one_pass && c == nullptr && !in_pairs &&
+      !goes_by_dots(rows, a[0], b[0])) {
+    return multiply_small<T>(a, b, {rows, columns, depth}, batch, y.as<T>());
+  }
   Packings* const packings = in[1].dtype == y.dtype && b.advances_by(0) ? in[1].packings : nullptr;
   const auto multiply_range = [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {

@@ -292,9 +292,9 @@ HWY_FLATTEN void dots(const T* x, Matrix<T> rows, int64_t count, int64_t depth, 
 template <class T>
 Microkernel<T> microkernel() {
   // AVX-512 comes with twice the L2, and needs twice the reuse to keep ahead of memory.
-  constexpr int64_t kib = (HWY_TARGET == HWY_AVX3 ? 2 : 1) * 1024 / sizeof(T);
-  Microkernel<T> kernel{Lanes<T>::count,    kib,    256 * kib, panel_width<T>, pack<T>,
-                        multiply<T, false>, dots<T>};
+  constexpr int64_t pass_depth = (HWY_TARGET == HWY_AVX3 ? 2 : 1) * 1024 / sizeof(T);
+  Microkernel<T> kernel{Lanes<T>::count, pass_depth,         256 * pass_depth, panel_width<T>,
+                        pack<T>,         multiply<T, false>, dots<T>};
 #if HWY_TARGET == HWY_AVX3
   if constexpr (std::is_same_v<T, float>) {
     // Intel's is no faster than two multiply-adds.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "backends/cpu/gemm/microkernel.h"
+#include "backends/cpu/gemm/planning.h"
 #include "core/arithmetic.h"
 #include "core/blocks.h"
 
@@ -68,8 +69,6 @@ class PackedFactor {
   }
 
  private:
-  static constexpr int64_t strip_rows = 96;
-
   Microkernel<T> kernel_;
   int64_t width_;
   int64_t columns_;

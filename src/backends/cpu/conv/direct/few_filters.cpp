@@ -5,7 +5,7 @@
 
 #include <array>
 
-#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/gemm/planning.h"
 #include "backends/cpu/simd/isa.h"
 #include "core/arithmetic.h"
 #include "core/parallel.h"
@@ -59,8 +59,10 @@ class PlanarConvolution {
       (this->*sweeps[count - 1])(filter, (band.rows - 1) * width_ + conv_.out.width, results);
     }
 
-    for (int64_t row = 0; row < band.rows; ++row) {
-      transpose(&sums_[row * width_], plane_size_, conv_.filters, conv_.out.width,
+    // Rows with no dropped windows between them are stored as one.
+    const int64_t rows = conv_.out.width == width_ ? band.rows : 1;
+    for (int64_t row = 0; row < band.rows; row += rows) {
+      transpose(&sums_[row * width_], plane_size_, conv_.filters, rows * conv_.out.width,
                 y + row * conv_.out.width * conv_.filters, conv_.filters);
     }
   }

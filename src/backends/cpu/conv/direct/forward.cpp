@@ -3,8 +3,10 @@
 #include "backends/cpu/conv/direct/direct.h"
 #include "backends/cpu/conv/direct/few_filters.h"
 #include "backends/cpu/copy.h"
-#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/gemm/microkernel.h"
+#include "backends/cpu/gemm/planning.h"
 #include "core/arithmetic.h"
+#include "core/packings.h"
 #include "core/parallel.h"
 #include "weft/core/threads.h"
 
@@ -13,7 +15,9 @@ namespace {
 
 /// Enough pixels to fill their last tile well, and few enough that one image makes many tasks.
 constexpr int64_t band_pixels = 240;
-constexpr int64_t least_band_pixels = 72;
+constexpr int64_t short_band_pixels = 72;
+/// Only for threads that would have nothing else to do.
+constexpr int64_t least_band_pixels = 12;
 
 template <class T>
 class Convolution {
@@ -31,7 +35,9 @@ class Convolution {
   void run(const T* x, const T* bias, T* y) const {
     const int64_t pixels = conv_.batch * conv_.out.height * conv_.out.width;
     const int64_t share = ceil_div(pixels, int64_t{8} * get_num_threads());
-    const Bands bands(conv_, std::clamp(share, least_band_pixels, band_pixels));
+    const int64_t shortest = std::clamp(pixels * group_panels_ / get_num_threads(),
+                                        least_band_pixels, short_band_pixels);
+    const Bands bands(conv_, std::clamp(share, shortest, band_pixels));
     const int64_t fitting = kernel_.panel_block / panel_size();
     // With few bands, the filters are what the threads share.
     const int64_t shared = ceil_div(group_panels_, ceil_div(get_num_threads(), bands.count()));

@@ -5,7 +5,8 @@
 
 #include "backends/cpu/conv/direct/direct.h"
 #include "backends/cpu/copy.h"
-#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/gemm/microkernel.h"
+#include "backends/cpu/gemm/planning.h"
 #include "core/arithmetic.h"
 #include "core/parallel.h"
 #include "weft/core/threads.h"
@@ -16,7 +17,8 @@ namespace {
 /// Small images are grouped up to this many output pixels, to fill the tiles.
 constexpr int64_t task_pixels = 128;
 /// A small batch is cut into strips of rows until each thread has two tasks. Neighbouring strips
-/// both compute the patches that they share, so none is shorter than this many strides.
+/// both compute the patches that they share, so none is shorter than this many strides unless a
+/// thread would be left with nothing.
 constexpr int64_t least_strip_strides = 2;
 /// Where runs overlap, the cuts decide the order of the sums. They are then made as if for this
 /// many threads, and more sparingly.
@@ -33,21 +35,32 @@ class InputGradient {
         run_size_(conv.group_filters * round_up(conv.run_length, width_)),
         packed_(conv.groups * std::ssize(conv.runs) * run_size_) {
     const int64_t runs = std::ssize(conv.runs);
-    parallel_for(conv.groups * runs, grain_for(run_size_), [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) {
-        const T* const from =
-            weight + i / runs * conv.group_filters * conv.taps() + i % runs * conv.run_length;
-        kernel_.pack({from, conv.taps(), 1}, conv.group_filters, conv.run_length, width_,
-                     &packed_[i * run_size_]);
-      }
-    });
+    const int64_t panels = ceil_div(conv.run_length, width_);
+    const int64_t panel_size = conv.group_filters * width_;
+    // Neighbouring panels are packed together, so that a thread reads long rows.
+    parallel_for(conv.groups * runs * panels, grain_for(2 * panel_size),
+                 [&](int64_t panel, int64_t end) {
+                   while (panel < end) {
+                     const int64_t run = panel / panels;
+                     const int64_t first = panel % panels * width_;
+                     const int64_t count = std::min(end, (run + 1) * panels) - panel;
+                     const T* const from = weight + run / runs * conv.group_filters * conv.taps() +
+                                           run % runs * conv.run_length;
+                     kernel_.pack({from + first, conv.taps(), 1}, conv.group_filters,
+                                  std::min(count * width_, conv.run_length - first), width_,
+                                  &packed_[panel * panel_size]);
+                     panel += count;
+                   }
+                 });
   }
 
   void run(const T* g, T* dx) const {
     const int64_t pixels = conv_.out.height * conv_.out.width;
     const bool overlaps = conv_.run_length > conv_.group_channels;
     const int64_t threads = overlaps ? assumed_threads : get_num_threads();
-    const int64_t strides = overlaps ? sparing_strip_strides : least_strip_strides;
+    const int64_t strides = overlaps ? sparing_strip_strides
+                                     : std::clamp<int64_t>(conv_.batch * conv_.out.height / threads,
+                                                           1, least_strip_strides);
     const int64_t images = even_part(
         conv_.batch, std::max<int64_t>(1, std::min(task_pixels / pixels, conv_.batch / threads)));
     const int64_t cuts = conv_.batch % threads == 0 ? 1 : ceil_div(2 * threads, conv_.batch);

@@ -5,7 +5,8 @@
 
 #include "backends/cpu/conv/direct/direct.h"
 #include "backends/cpu/copy.h"
-#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/gemm/microkernel.h"
+#include "backends/cpu/gemm/planning.h"
 #include "core/arithmetic.h"
 #include "core/parallel.h"
 #include "weft/core/threads.h"
@@ -15,9 +16,6 @@ namespace {
 
 /// Pixels in one chain of multiply-adds, and so the depth of the packed panels of g.
 constexpr int64_t band_pixels = 256;
-constexpr int64_t most_parts = 64;
-/// Elements in all the parts together. Larger weights make enough tasks by their own blocks.
-constexpr int64_t parts_budget = int64_t{1} << 20;
 constexpr int64_t block_taps = 576;
 constexpr int64_t block_filters = 128;
 
@@ -31,8 +29,7 @@ class WeightGradient {
         kernel_(Microkernel<T>::active()),
         width_(kernel_.panel_width(conv.group_filters)),
         bands_(conv, band_pixels),
-        bands_per_part_(ceil_div(bands_.count(),
-                                 std::clamp<int64_t>(parts_budget / part_size(), 1, most_parts))),
+        bands_per_part_(ceil_div(bands_.count(), most_gradient_parts(part_size()))),
         patch_offsets_(conv.patch_offsets(bands_[0])),
         tap_offsets_(conv.tap_offsets()),
         result_rows_(spaced_offsets(conv.taps(), conv.filters)) {}
@@ -42,7 +39,10 @@ class WeightGradient {
 
   /// Fills `results` [parts, taps, filters].
   void run(T* results) const {
-    const int64_t filters = even_part(conv_.group_filters, round_up(block_filters, width_), width_);
+    // Blocks are narrower, and then shorter, if the threads would otherwise run out of them.
+    const int64_t filter_cuts = ceil_div(get_num_threads(), parts() * ceil_div(conv_.taps(), 24));
+    const int64_t widest = std::min(block_filters, ceil_div(conv_.group_filters, filter_cuts));
+    const int64_t filters = even_part(conv_.group_filters, round_up(widest, width_), width_);
     const int64_t others = parts() * ceil_div(conv_.group_filters, filters);
     const int64_t share = ceil_div(conv_.taps(), ceil_div(get_num_threads(), others));
     const int64_t taps = even_part(conv_.taps(), std::min(block_taps, round_up(share, 12)), 12);
@@ -59,7 +59,7 @@ class WeightGradient {
         const int64_t part = task / blocks;
         const int64_t tap = task % tap_blocks * taps;
         const int64_t filter = task % blocks / tap_blocks * filters;
-        const Block block{tap, std::min(taps, conv_.taps() - tap), filter,
+        const Share block{tap, std::min(taps, conv_.taps() - tap), filter,
                           std::min(filters, conv_.group_filters - filter)};
         const int64_t first = part * bands_per_part_;
         for (int64_t i = first; i < std::min(first + bands_per_part_, bands_.count()); ++i) {
@@ -71,14 +71,14 @@ class WeightGradient {
 
  private:
   /// A task's share of each group's result.
-  struct Block {
+  struct Share {
     int64_t first_tap;
     int64_t taps;
     int64_t first_filter;
     int64_t filters;
   };
 
-  void add_band(const Band& band, const PaddedInput<T>& input, const Block& block, T* packed,
+  void add_band(const Band& band, const PaddedInput<T>& input, const Share& block, T* packed,
                 T* result, bool accumulates) const {
     const T* const image = input.of(band);
     const T* const g = g_ + conv_.first_pixel(band) * conv_.filters;

@@ -10,7 +10,8 @@
 
 #include "backends/cpu/conv/winograd/tiles.h"
 #include "backends/cpu/copy.h"
-#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/gemm/microkernel.h"
+#include "backends/cpu/gemm/planning.h"
 
 namespace weft::cpu::winograd {
 namespace {
@@ -61,9 +62,11 @@ class Convolution {
 
   void run_by_tiles() {
     const PointMatrices kernels(panels_ * inputs_, width_);
-    parallel_for(panels_, grain_for(8 * inputs_ * width_), [&](int64_t begin, int64_t end) {
-      for (int64_t panel = begin; panel < end; ++panel) {
-        transform_kernels({0, inputs_}, panel, kernels.row(panel * inputs_));
+    parallel_for(panels_ * inputs_, grain_for(32 * width_), [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end;) {
+        const Range inputs{row % inputs_, std::min(inputs_ - row % inputs_, end - row)};
+        transform_kernels(inputs, row / inputs_, kernels.row(row));
+        row += inputs.count;
       }
     });
 
@@ -94,7 +97,7 @@ class Convolution {
   void run_by_outputs() {
     const Range all{0, tiles_.count()};
     const PointMatrices patches(all.count, odd_lines(inputs_));
-    parallel_for(all.count, grain_for(transform_cycles(inputs_)), [&](int64_t begin, int64_t end) {
+    parallel_for(all.count, transform_grain(inputs_), [&](int64_t begin, int64_t end) {
       transform_patches({begin, end - begin}, patches, begin);
     });
 
@@ -144,8 +147,8 @@ class Convolution {
     for (int64_t point = 0; point < points; ++point) {
       // Whole vectors, so that `to_tile` reads nothing stale.
       kernel_.multiply({patches.at(point) + first, patch_rows, steps},
-                       {kernels.data + point * kernels.step, round_up(outputs, kernel_.lanes),
-                        width_, width_, panel_rows * width_},
+                       {kernels.at(point), round_up(outputs, kernel_.lanes), width_, width_,
+                        panel_rows * width_},
                        {results.at(point), result_rows.data(), first_input > 0});
     }
   }

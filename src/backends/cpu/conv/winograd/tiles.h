@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cpu/conv/winograd/transforms.h"
-#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/gemm/planning.h"
 #include "core/arithmetic.h"
 #include "core/blocks.h"
 #include "core/parallel.h"
@@ -73,15 +73,9 @@ class PointMatrices {
 /// About how long one tile's transform takes.
 [[nodiscard]] constexpr int64_t transform_cycles(int64_t channels) { return 12 * channels + 100; }
 
-/// Threads share out `count` jobs if that keeps them all busy. Otherwise the jobs run in turn, and
-/// the threads share the loops inside each.
-void share_out(int64_t count, int64_t cycles, const auto& body) {
-  const int64_t threads = get_num_threads();
-  if (count >= 4 * threads || count % threads == 0) {
-    parallel_for(count, grain_for(cycles), body);
-  } else {
-    body(0, count);
-  }
+/// The grain for tiles that are transformed in a loop of their own, which waits on memory.
+[[nodiscard]] constexpr int64_t transform_grain(int64_t channels) {
+  return grain_for(4 * transform_cycles(channels));
 }
 
 }  // namespace weft::cpu::winograd

@@ -20,6 +20,8 @@ using Pixels = std::array<T*, Side * Side>;
 struct Points {
   float* data;
   int64_t step;
+
+  [[nodiscard]] float* at(int64_t point) const { return data + point * step; }
 };
 
 /// Kernels of 9 contiguous taps, which `input_step` and `output_step` separate. One of those is 9.

@@ -9,16 +9,14 @@
 #include "backends/cpu/conv/winograd/tiles.h"
 #include "backends/cpu/conv/winograd/winograd.h"
 #include "backends/cpu/copy.h"
-#include "backends/cpu/gemm/gemm.h"
+#include "backends/cpu/gemm/microkernel.h"
+#include "backends/cpu/gemm/planning.h"
 
 namespace weft::cpu::winograd {
 namespace {
 
 /// Tiles in one chain of multiply-adds.
 constexpr int64_t block_tiles = 64;
-constexpr int64_t most_parts = 64;
-/// Elements in all the parts together. Larger weights make enough tasks by their own pieces.
-constexpr int64_t parts_budget = int64_t{1} << 20;
 /// A piece of the weights whose 36 points stay in L2.
 constexpr int64_t most_filters = 24;
 constexpr int64_t most_channels = 64;
@@ -31,8 +29,8 @@ class WeightGradient {
         x_{x, conv.in, conv.channels},
         tiles_(conv.batch, conv.out),
         block_(even_part(tiles_.count(), block_tiles)),
-        part_tiles_(block_ * ceil_div(ceil_div(tiles_.count(), block_),
-                                      std::clamp<int64_t>(parts_budget / size(), 1, most_parts))),
+        part_tiles_(block_ *
+                    ceil_div(ceil_div(tiles_.count(), block_), most_gradient_parts(size()))),
         zeros_(static_cast<size_t>(std::max(conv.channels, conv.filters))) {}
 
   [[nodiscard]] int64_t size() const { return conv_.filters * conv_.channels * taps; }
@@ -40,65 +38,93 @@ class WeightGradient {
 
   /// Fills `results` [parts, filters, channels, taps].
   [[nodiscard]] bool run(float* results) {
-    const int64_t cycles = multiply_add_cycles(4 * part_tiles_ * size());
-    share_out(parts(), cycles, [&](int64_t begin, int64_t end) {
-      const PointMatrices gradients(block_, odd_lines(conv_.filters));
-      const PointMatrices patches(block_, odd_lines(conv_.channels));
-      for (int64_t first = begin * part_tiles_; first < std::min(end * part_tiles_, tiles_.count());
-           first += block_) {
-        const int64_t count = std::min(block_, tiles_.count() - first);
-        transform(first, count, gradients, patches);
-        multiply(gradients, patches, count, first % part_tiles_ != 0,
-                 results + first / part_tiles_ * size());
-      }
-    });
+    // Threads share out the parts if that keeps them all busy. Otherwise they share the loops
+    // inside a few parts at a time.
+    const int64_t threads = get_num_threads();
+    if (parts() >= 4 * threads || parts() % threads == 0) {
+      parallel_for(parts(), grain_for(multiply_add_cycles(4 * part_tiles_ * size())),
+                   [&](int64_t begin, int64_t end) { run_parts(begin, end, 1, results); });
+    } else {
+      run_parts(0, parts(), std::min(parts(), ceil_div(threads, 4)), results);
+    }
     return finite_;
   }
 
  private:
-  void transform(int64_t first, int64_t count, const PointMatrices& gradients,
-                 const PointMatrices& patches) const {
-    const int64_t cycles = transform_cycles(conv_.channels + conv_.filters);
-    parallel_for(count, grain_for(cycles), [&](int64_t begin, int64_t end) {
+  /// The same block of several neighbouring parts, taken to the points.
+  struct Wave {
+    int64_t first_tile;
+    int64_t blocks;
+    const PointMatrices& gradients;
+    const PointMatrices& patches;
+  };
+
+  void run_parts(int64_t begin, int64_t end, int64_t together, float* results) {
+    const PointMatrices gradients(together * block_, odd_lines(conv_.filters));
+    const PointMatrices patches(together * block_, odd_lines(conv_.channels));
+    for (int64_t part = begin; part < end; part += together) {
+      const int64_t last_tile = std::min((part + 1) * part_tiles_, tiles_.count());
+      for (int64_t tile = part * part_tiles_; tile < last_tile; tile += block_) {
+        const int64_t blocks = std::min(together, ceil_div(tiles_.count() - tile, part_tiles_));
+        const Wave wave{tile, blocks, gradients, patches};
+        transform(wave);
+        multiply(wave, results + part * size());
+      }
+    }
+  }
+
+  void transform(const Wave& wave) const {
+    const int64_t grain = transform_grain(conv_.channels + conv_.filters);
+    parallel_for(wave.blocks * block_, grain, [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
-        transforms_.from_tile(tiles_.square<tile_side>(first + i, g_, 0, zeros_.data()),
-                              conv_.filters, gradients.row(i));
+        const int64_t tile = wave.first_tile + i / block_ * part_tiles_ + i % block_;
+        if (tile >= tiles_.count()) break;
+        transforms_.from_tile(tiles_.square<tile_side>(tile, g_, 0, zeros_.data()), conv_.filters,
+                              wave.gradients.row(i));
         transforms_.from_patch(
-            tiles_.square<patch_side>(first + i, x_, conv_.window.padding, zeros_.data()),
-            conv_.channels, patches.row(i));
+            tiles_.square<patch_side>(tile, x_, conv_.window.padding, zeros_.data()),
+            conv_.channels, wave.patches.row(i));
       }
     });
   }
 
-  void multiply(const PointMatrices& gradients, const PointMatrices& patches, int64_t tiles,
-                bool accumulates, float* result) {
+  void multiply(const Wave& wave, float* results) {
+    const bool accumulates = wave.first_tile % part_tiles_ != 0;
     // Smaller pieces, if the threads would otherwise run out of them.
-    const bool scarce = size() / taps < get_num_threads() * most_filters * most_channels;
+    const bool scarce =
+        wave.blocks * size() / taps < get_num_threads() * most_filters * most_channels;
     const int64_t piece_filters = scarce ? 6 : most_filters;
     const int64_t across = even_part(conv_.channels, scarce ? 16 : most_channels, 16);
     const int64_t width = kernel_.panel_width(across);
     const int64_t down = ceil_div(conv_.filters, piece_filters);
     const Vector<int64_t> filters = spaced_offsets(piece_filters, 1);
-    const Vector<int64_t> steps = spaced_offsets(tiles, gradients.row_step());
+    const Vector<int64_t> steps = spaced_offsets(block_, wave.gradients.row_step());
     const Vector<int64_t> rows = spaced_offsets(piece_filters, across);
 
     const int64_t pieces = down * ceil_div(conv_.channels, across);
-    const int64_t cycles = multiply_add_cycles(points * (tiles + 4) * piece_filters * across);
-    parallel_for(pieces, grain_for(cycles), [&](int64_t begin, int64_t end) {
+    const int64_t cycles = multiply_add_cycles(points * (block_ + 4) * piece_filters * across);
+    parallel_for(wave.blocks * pieces, grain_for(cycles), [&](int64_t begin, int64_t end) {
       const PointMatrices sums(piece_filters, across);
-      for (int64_t piece = begin; piece < end; ++piece) {
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t block = task / pieces;
+        const int64_t piece = task % pieces;
+        const auto depth = std::span(steps).first(
+            std::min(block_, tiles_.count() - wave.first_tile - block * part_tiles_));
         const int64_t filter = piece % down * piece_filters;
         const int64_t channel = piece / down * across;
         const int64_t height = std::min(piece_filters, conv_.filters - filter);
         const int64_t channels = std::min(across, conv_.channels - channel);
+        const Points gradients = wave.gradients.row(block * block_);
+        const Points patches = wave.patches.row(block * block_);
         for (int64_t point = 0; point < points; ++point) {
-          kernel_.multiply({gradients.at(point) + filter, std::span(filters).first(height), steps},
+          kernel_.multiply({gradients.at(point) + filter, std::span(filters).first(height), depth},
                            {patches.at(point) + channel, round_up(channels, kernel_.lanes), width,
-                            patches.row_step(), width},
+                            wave.patches.row_step(), width},
                            {sums.at(point), rows.data()});
         }
         for (int64_t i = 0; i < height; ++i) {
-          float* const to = result + ((filter + i) * conv_.channels + channel) * taps;
+          float* const to =
+              results + block * size() + ((filter + i) * conv_.channels + channel) * taps;
           if (!transforms_.to_kernels(sums.row(i), channels, accumulates, to)) finite_ = false;
         }
       }

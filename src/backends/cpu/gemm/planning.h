@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "core/arithmetic.h"
+#include "core/blocks.h"
+
+// What every caller of the microkernel needs to lay out its work.
+namespace weft::cpu {
+
+/// Rows per call of the microkernel: a multiple of the tall tiles' heights and of a cache line.
+inline constexpr int64_t strip_rows = 96;
+
+/// {0, step, 2 * step, ...}
+[[nodiscard]] inline Vector<int64_t> spaced_offsets(int64_t count, int64_t step) {
+  Vector<int64_t> offsets(static_cast<size_t>(count));
+  for (int64_t i = 0; i < count; ++i) offsets[i] = i * step;
+  return offsets;
+}
+
+/// An odd number of cache lines, so that addresses this far apart visit every set of L1.
+[[nodiscard]] constexpr int64_t odd_lines(int64_t floats) {
+  return (ceil_div(floats, 16) | 1) * 16;
+}
+
+/// About how many cycles this many multiply-adds take.
+[[nodiscard]] constexpr int64_t multiply_add_cycles(int64_t count) { return count / 16; }
+
+}  // namespace weft::cpu
