@@ -1,8 +1,11 @@
 find_package(CLI11 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(weft-bench ${sources})
-target_link_libraries(weft-bench PRIVATE weft_networks CLI11::CLI11)
+add_library(weft_workloads OBJECT layer_by_layer.cpp models.cpp reference.cpp workloads.cpp)
+target_include_directories(weft_workloads PUBLIC .)
+target_link_libraries(weft_workloads PUBLIC weft_networks)
+
+add_executable(weft-bench main.cpp timing.cpp)
+target_link_libraries(weft-bench PRIVATE weft_workloads CLI11::CLI11)
 # Parsing flags is most of this program's compile time, and none of what it measures.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
@@ -21,7 +24,15 @@ target_include_directories(weft-limits PRIVATE .)
 target_link_libraries(weft-limits PRIVATE hwy::hwy)
 
 if(TARGET weft_dist)
-  add_executable(weft-bench-dist EXCLUDE_FROM_ALL
-    dist/main.cpp layer_by_layer.cpp models.cpp reference.cpp)
-  target_link_libraries(weft-bench-dist PRIVATE weft_networks weft::dist)
+  add_executable(weft-bench-dist EXCLUDE_FROM_ALL dist/main.cpp)
+  target_link_libraries(weft-bench-dist PRIVATE weft_workloads weft::dist)
 endif()
+
+# It stands in for the library's threads, so it lives with the tests, which may see internals.
+find_package(fmt REQUIRED)
+add_library(weft_spread OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/tests/spread/main.cpp)
+target_link_libraries(weft_spread PRIVATE weft_objects weft_workloads)
+add_executable(weft-spread EXCLUDE_FROM_ALL)
+# Of two definitions of `run_on_threads`, the first wins.
+target_link_libraries(weft-spread PRIVATE weft_spread weft_objects weft_workloads)
+target_link_options(weft-spread PRIVATE LINKER:--allow-multiple-definition)

@@ -9,7 +9,8 @@
 #include <thread>
 #include <vector>
 
-#define HWY_DISABLED_TARGETS (~(HWY_AVX3 | HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+// SVE's vectors cannot be kept in an array.
+#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE_256 | HWY_SVE2 | HWY_SVE2_128)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "limits/main.cpp"
 #include <hwy/aligned_allocator.h>
@@ -22,19 +23,19 @@ namespace bench::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 using Tag = hn::ScalableTag<float>;
 
-/// Enough independent sums to hide the latency of two multiply-add units.
-constexpr size_t chains = 12;
+/// Enough independent sums to hide the latency of the multiply-add units.
+constexpr size_t chains = HWY_ARCH_ARM ? 16 : 12;
 
 /// Replaces each sum by `step(sum, chain, round)` in each round, and leaves their total in `sink`.
 HWY_INLINE void run_chains(size_t rounds, float* sink, const auto& step) {
   hn::Vec<Tag> sums[chains];
-#pragma GCC unroll 12
+#pragma GCC unroll 16
   for (size_t i = 0; i < chains; ++i) sums[i] = hn::Set(Tag(), *sink + static_cast<float>(i));
   for (size_t round = 0; round < rounds; ++round) {
-#pragma GCC unroll 12
+#pragma GCC unroll 16
     for (size_t i = 0; i < chains; ++i) sums[i] = step(sums[i], i, round);
   }
-#pragma GCC unroll 12
+#pragma GCC unroll 16
   for (size_t i = 1; i < chains; ++i) sums[0] += sums[i];
   *sink = hn::GetLane(sums[0]) * 0;
 }

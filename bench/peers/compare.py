@@ -34,6 +34,9 @@ SMALL_MODEL_TARGET = 2.0
 SMALL_OPS = ("op/add_16", "op/matmul_64", "op/matmul_256")
 LARGE_OP_TARGET = 0.9
 
+# A step this slow is timed in the first round only.
+SLOW_SECONDS = 5
+
 # Each side's command and environment. "stock" is PyTorch with its defaults.
 Contenders = dict[str, tuple[Command, dict[str, str] | None]]
 
@@ -135,6 +138,10 @@ def main() -> None:
     for number in range(1, args.rounds + 1):
         print(f"round {number} of {args.rounds}", file=sys.stderr)
         for who, (command, env) in contenders.items():
+            slow = [name for name in names if best[name].get(who, 0) > SLOW_SECONDS]
+            command = [word for word in command if word not in slow]
+            if not any(name in command for name in names):
+                continue
             found = timings([*command, *flags], env)
             missing |= {
                 f"{name} ({who})" for name in names if name in command and name not in found
