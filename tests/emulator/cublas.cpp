@@ -46,6 +46,7 @@ struct Operation : cublasLtMatmulDescOpaque_t {
 struct Demands {
   uint64_t workspace_bytes = 0;
   std::array<uint32_t, 4> alignments{256, 256, 256, 256};
+  uint32_t bias_alignment = 256;
   uint32_t reductions = CUBLASLT_REDUCTION_SCHEME_MASK;
 };
 
@@ -298,6 +299,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(
   if (problem.has_bias() && problem.d.rows == 1) return CUBLAS_STATUS_INVALID_VALUE;
 
   Demands demands = *static_cast<Preference*>(preference);
+  const uintptr_t bias_bits = reinterpret_cast<uintptr_t>(problem.op.bias) | 256;
+  demands.bias_alignment = static_cast<uint32_t>(bias_bits & -bias_bits);
   demands.workspace_bytes = std::min<uint64_t>(demands.workspace_bytes, problem.depth / 32 * 256);
   heuristicResultsArray[0] = {.algo = {},
                               .workspaceSize = demands.workspace_bytes,
@@ -323,6 +326,8 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t
     require(is_aligned(addresses[i], demands.alignments[i]),
             "a matrix is less aligned than cuBLASLt was told");
   }
+  require(is_aligned(problem.op.bias, demands.bias_alignment),
+          "the bias is less aligned than the one that the heuristics saw");
   require(C == D, "cuBLASLt's C and D differ");
   require(workspaceSizeInBytes >= demands.workspace_bytes && is_aligned(workspace, 256),
           "cuBLASLt's workspace is short or misaligned");

@@ -1,7 +1,6 @@
 // Two cards that look like an H100.
 
-#include <cuda.h>
-
+#include <array>
 #include <cstdlib>
 #include <string_view>
 
@@ -10,13 +9,7 @@
 namespace weft::emulator {
 namespace {
 
-/// -1 until the thread chooses one.
-constinit thread_local int chosen_device = -1;
-
-CUresult get_current_context(CUcontext* context) {
-  *context = chosen_device < 0 ? nullptr : reinterpret_cast<CUcontext>(&chosen_device);
-  return CUDA_SUCCESS;
-}
+constinit std::array<CUctx_st, device_count> primary_contexts{{{0}, {1}}};
 
 /// Lets a test see what the plug-in says on a machine that it cannot use.
 bool pretends(std::string_view fault) {
@@ -26,7 +19,15 @@ bool pretends(std::string_view fault) {
 
 }  // namespace
 
-int current_device() { return chosen_device < 0 ? 0 : chosen_device; }
+CUctx_st*& bound_context() {
+  static constinit thread_local CUctx_st* context = nullptr;
+  return context;
+}
+
+CUctx_st* current_context() {
+  if (bound_context() == nullptr) bound_context() = primary_contexts.data();
+  return bound_context();
+}
 
 }  // namespace weft::emulator
 
@@ -41,13 +42,13 @@ cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 cudaError_t cudaGetDevice(int* device) {
-  *device = current_device();
+  *device = bound_context() != nullptr ? current_device() : 0;
   return cudaSuccess;
 }
 
 cudaError_t cudaSetDevice(int device) {
   if (device < 0 || device >= device_count) return cudaErrorInvalidDevice;
-  chosen_device = device;
+  bound_context() = &primary_contexts[device];
   return cudaSuccess;
 }
 
@@ -58,14 +59,6 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attr, int /*device
     case cudaDevAttrMemoryPoolsSupported: *value = 1; break;
     default: return cudaErrorInvalidValue;
   }
-  return cudaSuccess;
-}
-
-cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** funcPtr,
-                                             unsigned /*cudaVersion*/, unsigned long long /*flags*/,
-                                             cudaDriverEntryPointQueryResult* /*driverStatus*/) {
-  if (std::string_view(symbol) != "cuCtxGetCurrent") return cudaErrorInvalidValue;
-  *funcPtr = reinterpret_cast<void*>(get_current_context);
   return cudaSuccess;
 }
 

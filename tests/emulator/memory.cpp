@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 
+#include "emulator/controls.h"
 #include "emulator/streams.h"
 #include "emulator/threads.h"
 
@@ -36,6 +37,7 @@ struct Block {
 };
 
 std::array<CUmemPoolHandle_st, device_count> pools;
+int64_t allocations_left = INT64_MAX;
 
 /// Never destroyed, since static tensors may be freed after it would be.
 std::map<void*, Block>& blocks() {
@@ -46,7 +48,8 @@ std::map<void*, Block>& blocks() {
 cudaError_t new_block(void** block, size_t bytes, cudaMemPool_t pool) {
   const auto lock = lock_runtime();
   void* start = nullptr;
-  if (bytes > capacity || posix_memalign(&start, alignment, bytes + 2 * guard_bytes) != 0) {
+  if (allocations_left-- <= 0 || bytes > capacity ||
+      posix_memalign(&start, alignment, bytes + 2 * guard_bytes) != 0) {
     return cudaErrorMemoryAllocation;
   }
   std::memset(start, poison, bytes + 2 * guard_bytes);
@@ -75,6 +78,18 @@ void delete_block(void* block) {
 
 using namespace weft::emulator;
 
+void emulator_allow_allocations(int64_t count) {
+  const auto lock = lock_runtime();
+  allocations_left = count;
+}
+
+int64_t emulator_allocated_bytes() {
+  const auto lock = lock_runtime();
+  size_t bytes = 0;
+  for (const auto& [address, block] : blocks()) bytes += block.bytes;
+  return static_cast<int64_t>(bytes);
+}
+
 cudaError_t cudaMalloc(void** devPtr, size_t size) { return new_block(devPtr, size, nullptr); }
 
 cudaError_t cudaHostAlloc(void** pHost, size_t size, unsigned /*flags*/) {
@@ -85,6 +100,8 @@ cudaError_t cudaFreeHost(void* ptr) {
   delete_block(ptr);
   return cudaSuccess;
 }
+
+cudaError_t cudaFree(void* devPtr) { return cudaFreeHost(devPtr); }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   const auto lock = lock_runtime();
@@ -97,6 +114,8 @@ cudaError_t cudaMemPoolCreate(cudaMemPool_t* memPool, const cudaMemPoolProps* po
   *memPool = &pools.at(poolProps->location.id);
   return cudaSuccess;
 }
+
+cudaError_t cudaMemPoolDestroy(cudaMemPool_t /*memPool*/) { return cudaSuccess; }
 
 cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t /*memPool*/, cudaMemPoolAttr attr,
                                     void* /*value*/) {

@@ -1,6 +1,7 @@
 #include "emulator/streams.h"
 
-#include <array>
+#include <pthread.h>
+
 #include <deque>
 
 #include "emulator/threads.h"
@@ -18,7 +19,7 @@ struct CUstream_st {
   }
   [[nodiscard]] uint64_t queued() const { return finished + pending.size(); }
 
-  int device;
+  CUctx_st* context;
   std::deque<std::function<void()>> pending{};
   uint64_t finished = 0;
 };
@@ -28,7 +29,7 @@ struct CUevent_st {
     if (stream != nullptr) stream->run_until(count);
   }
 
-  int device;
+  CUctx_st* context;
   CUstream_st* stream = nullptr;
   uint64_t count = 0;
 };
@@ -39,16 +40,21 @@ namespace {
 /// A card's queue is finite too.
 constexpr uint64_t most_pending = 4096;
 
-/// Never destroyed. It starts with each device's default stream.
-std::deque<CUstream_st>& streams() {
-  static auto& all = *new std::deque<CUstream_st>{{0}, {1}};
-  return all;
+bool forked = false;
+[[maybe_unused]] const int fork_hook = pthread_atfork(nullptr, nullptr, [] { forked = true; });
+
+/// In the current context. Streams last as long as the process.
+cudaStream_t new_stream() {
+  static auto& all = *new std::deque<CUstream_st>;
+  return &all.emplace_back(CUstream_st{current_context()});
 }
 
 CUstream_st& resolve(cudaStream_t stream) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the default streams' handles are small numbers.
-  const bool is_default = !stream || stream == cudaStreamLegacy || stream == cudaStreamPerThread;
-  return is_default ? streams()[current_device()] : *stream;
+  if (stream && stream != cudaStreamLegacy && stream != cudaStreamPerThread) return *stream;
+  cudaStream_t& default_stream = current_context()->default_stream;
+  if (default_stream == nullptr) default_stream = new_stream();
+  return *default_stream;
 }
 
 bool fits(dim3 size, dim3 limit) {
@@ -60,15 +66,19 @@ bool fits(dim3 size, dim3 limit) {
 
 std::unique_lock<std::recursive_mutex> lock_runtime() {
   static auto& mutex = *new std::recursive_mutex;
+  if (forked) die("a forked child has called CUDA");
   return std::unique_lock(mutex);
 }
 
-int device_of(cudaStream_t stream) { return resolve(stream).device; }
+CUctx_st* context_of(cudaStream_t stream) {
+  const auto lock = lock_runtime();
+  return resolve(stream).context;
+}
 
 cudaError_t queue(cudaStream_t stream, std::function<void()> work) {
   const auto lock = lock_runtime();
   CUstream_st& own = resolve(stream);
-  if (own.device != current_device()) return cudaErrorInvalidResourceHandle;
+  if (own.context != current_context()) return cudaErrorInvalidResourceHandle;
   own.pending.push_back(std::move(work));
   if (own.pending.size() > most_pending) own.run_until(own.finished + 1);
   return cudaSuccess;
@@ -89,9 +99,11 @@ using namespace weft::emulator;
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* pStream, unsigned /*flags*/) {
   const auto lock = lock_runtime();
-  *pStream = &streams().emplace_back(CUstream_st{current_device()});
+  *pStream = new_stream();
   return cudaSuccess;
 }
+
+cudaError_t cudaStreamDestroy(cudaStream_t /*stream*/) { return cudaSuccess; }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   const auto lock = lock_runtime();
@@ -106,7 +118,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 }
 
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
-  *event = new CUevent_st{current_device()};
+  *event = new CUevent_st{current_context()};
   return cudaSuccess;
 }
 
@@ -118,8 +130,8 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   const auto lock = lock_runtime();
   CUstream_st& own = resolve(stream);
-  if (own.device != event->device) return cudaErrorInvalidResourceHandle;
-  *event = {own.device, &own, own.queued()};
+  if (own.context != event->context) return cudaErrorInvalidResourceHandle;
+  *event = {own.context, &own, own.queued()};
   return cudaSuccess;
 }
 
@@ -131,6 +143,7 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
   const auto lock = lock_runtime();
+  current_context();
   event->wait();
   return cudaSuccess;
 }

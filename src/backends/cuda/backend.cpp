@@ -25,12 +25,12 @@ class Using {
 
  private:
   Gpu& gpu_;
-  CurrentDevice current_;
+  CurrentContext current_;
 };
 
 class CudaBackend final : public PlugIn {
  public:
-  explicit CudaBackend(int device_count) : device_count_(device_count) {}
+  explicit CudaBackend(int device_count) : device_count_(device_count) { attach_to_driver(); }
 
   [[nodiscard]] int device_count() const override { return device_count_; }
 
@@ -38,7 +38,7 @@ class CudaBackend final : public PlugIn {
     return Using(device)->allocate(bytes);
   }
   void release(Device device, void* block, size_t /*bytes*/) const noexcept override {
-    Using(device)->release(block);
+    if (!is_forked_child()) Using(device)->release(block);
   }
   [[nodiscard]] size_t cached_bytes(Device device) const override {
     return Using(device)->cached_bytes();
@@ -65,21 +65,22 @@ class CudaBackend final : public PlugIn {
     const Using gpu(device);
     cuda::order_streams(first, second);
   }
-  void finish(Device device) const override {
-    check(cudaStreamSynchronize(Using(device)->stream()), "running kernels");
-  }
+  void finish(Device device) const override { wait_for(Using(device)->stream()); }
 
   [[nodiscard]] void* allocate_pinned(size_t bytes) const override {
     // In a thread with no current device, the runtime would start a context on GPU 0.
-    const CurrentDevice current(Using::last_index.load(std::memory_order_relaxed));
+    const Using gpu(Device::cuda(Using::last_index.load(std::memory_order_relaxed)));
     return cuda::allocate_pinned(bytes);
   }
-  void release_pinned(void* block) const noexcept override { cuda::release_pinned(block); }
+  // Tensors on the CPU lead to these three, and have to go on working in a forked child.
+  void release_pinned(void* block) const noexcept override {
+    if (!is_forked_child()) cuda::release_pinned(block);
+  }
   [[nodiscard]] bool is_pinned(const void* address) const override {
-    return cuda::is_pinned(address);
+    return !is_forked_child() && cuda::is_pinned(address);
   }
   void wait_for_uploads_from(const void* address) const override {
-    cuda::wait_for_uploads_from(address);
+    if (!is_forked_child()) cuda::wait_for_uploads_from(address);
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "backends/cuda/alarms.h"
 #include "core/fail.h"
 
 namespace weft::cuda {
@@ -10,18 +11,37 @@ namespace {
 constinit std::array<std::atomic<Gpu*>, UINT8_MAX + 1> started{};
 constinit std::mutex starting;
 
+Owned<cudaStream_t, cudaStreamDestroy> new_stream() {
+  cudaStream_t stream = nullptr;
+  // Non-blocking, so that the host program's work on the default stream does not hold ours up.
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");
+  return Owned<cudaStream_t, cudaStreamDestroy>(stream);
+}
+
 /// A pool of our own leaves the settings of the host program's alone.
-cudaMemPool_t new_pool(int index) {
+Owned<cudaMemPool_t, cudaMemPoolDestroy> new_pool(int index) {
   cudaMemPoolProps properties{};
   properties.allocType = cudaMemAllocationTypePinned;
   properties.location = {cudaMemLocationTypeDevice, index};
-  cudaMemPool_t pool = nullptr;
-  check(cudaMemPoolCreate(&pool, &properties), "making a memory pool");
+  cudaMemPool_t created = nullptr;
+  check(cudaMemPoolCreate(&created, &properties), "making a memory pool");
+  Owned<cudaMemPool_t, cudaMemPoolDestroy> pool(created);
   // By default every wait hands all of the free memory back to the system.
   uint64_t kept = UINT64_MAX;
-  check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept),
+  check(cudaMemPoolSetAttribute(created, cudaMemPoolAttrReleaseThreshold, &kept),
         "making a memory pool");
   return pool;
+}
+
+struct DeviceBytes {
+  size_t free;
+  size_t total;
+};
+
+DeviceBytes device_bytes() {
+  DeviceBytes bytes{};
+  check(cudaMemGetInfo(&bytes.free, &bytes.total), "asking about free memory");
+  return bytes;
 }
 
 }  // namespace
@@ -46,62 +66,67 @@ std::string why_unusable(int index) {
   return {};
 }
 
+void fail_past_grid(const Gpu& gpu, std::string_view work, int64_t elements) {
+  fail<ShapeError>("{} of {} elements is too large for {}; do it before expanding, or in parts",
+                   work, elements, gpu.device());
+}
+
 Gpu& Gpu::at(Device device) {
+  if (is_forked_child()) {
+    fail<DeviceError>(
+        "cannot use {}: CUDA does not survive fork, and the parent of this process had started it; "
+        "fork before anything asks for a GPU, or start a new program",
+        device);
+  }
   std::atomic<Gpu*>& slot = started[device.index()];
   if (Gpu* const gpu = slot.load(std::memory_order_acquire)) return *gpu;
   const std::lock_guard lock(starting);
-  if (slot == nullptr) slot = new Gpu(device);
+  if (slot != nullptr) return *slot;
+  if (const std::string why = why_unusable(device.index()); !why.empty()) {
+    fail<DeviceError>("cannot use {}: {}", device, why);
+  }
+  const CurrentContext current(device.index());
+  // Again, since that cannot say why a device did not start.
+  check(cudaSetDevice(device.index()), text("starting {}", device));
+  slot = new Gpu(device);
   return *slot;
 }
 
-Gpu::Gpu(Device device) : device_(device) {
-  if (const std::string why = why_unusable(index()); !why.empty()) {
-    fail<DeviceError>("cannot use {}: {}", device, why);
-  }
-  const std::string doing = text("starting {}", device);
-  const CurrentDevice current(index());
-  check(cudaSetDevice(index()), doing);
-  // Non-blocking, so that the host program's work on the default stream does not hold ours up.
-  check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), doing);
-  pool_ = new_pool(index());
-
-  // With unified addressing, which every 64-bit process has, the device uses the host's pointer.
-  void* block = nullptr;
-  check(cudaHostAlloc(&block, sizeof(BadIndex), cudaHostAllocMapped), doing);
-  report_ = new (block) BadIndex{};
-  // Not from the pool, where it would keep a whole chunk from ever going back to the system.
-  check(cudaMalloc(&block, sizeof(unsigned)), doing);
-  report_claimed_ = static_cast<unsigned*>(block);
-  check(cudaMemsetAsync(report_claimed_, 0, sizeof(unsigned), stream_), doing);
-}
+Gpu::Gpu(Device device)
+    : device_(device),
+      stream_(new_stream()),
+      pool_(new_pool(index())),
+      total_bytes_(device_bytes().total),
+      alarms_(std::make_unique<Alarms>(stream())) {}
 
 void* Gpu::allocate(size_t bytes) {
   void* block = nullptr;
-  cudaError_t status = cudaMallocFromPoolAsync(&block, bytes, pool_, stream_);
-  if (status == cudaErrorMemoryAllocation) {
-    empty_cache();
-    status = cudaMallocFromPoolAsync(&block, bytes, pool_, stream_);
+  cudaError_t status = cudaErrorMemoryAllocation;
+  // What could never fit should cost neither a wait nor the cache.
+  if (bytes <= total_bytes_) {
+    status = cudaMallocFromPoolAsync(&block, bytes, pool_.get(), stream());
+    if (status == cudaErrorMemoryAllocation) {
+      empty_cache();
+      status = cudaMallocFromPoolAsync(&block, bytes, pool_.get(), stream());
+    }
   }
   if (status == cudaErrorMemoryAllocation) {
-    size_t free = 0;
-    size_t total = 0;
-    check(cudaMemGetInfo(&free, &total), "asking about free memory");
     fail<OutOfMemory>(
         "out of memory on {}: cannot allocate {} bytes; of its {} MiB, Weft holds {} and {} are "
         "free",
-        device_, bytes, total >> 20, pool_bytes(cudaMemPoolAttrReservedMemCurrent) >> 20,
-        free >> 20);
+        device_, bytes, total_bytes_ >> 20, pool_bytes(cudaMemPoolAttrReservedMemCurrent) >> 20,
+        device_bytes().free >> 20);
   }
   check(status, "allocating memory");
   return block;
 }
 
 // It fails only once the device is lost or the process is ending, and the block has gone by then.
-void Gpu::release(void* block) noexcept { cudaFreeAsync(block, stream_); }
+void Gpu::release(void* block) noexcept { cudaFreeAsync(block, stream()); }
 
 size_t Gpu::pool_bytes(cudaMemPoolAttr which) const {
   uint64_t bytes = 0;
-  check(cudaMemPoolGetAttribute(pool_, which, &bytes), "asking about the memory pool");
+  check(cudaMemPoolGetAttribute(pool_.get(), which, &bytes), "asking about the memory pool");
   return bytes;
 }
 
@@ -111,36 +136,48 @@ size_t Gpu::cached_bytes() const {
 }
 
 void Gpu::shrink_cache_to(size_t bytes) {
-  check(cudaMemPoolTrimTo(pool_, pool_bytes(cudaMemPoolAttrUsedMemCurrent) + bytes),
+  check(cudaMemPoolTrimTo(pool_.get(), pool_bytes(cudaMemPoolAttrUsedMemCurrent) + bytes),
         "returning memory");
 }
 
 void Gpu::set_cache_limit(size_t bytes) {
   cache_limit_ = bytes;
-  check(cudaStreamSynchronize(stream_), "running kernels");
+  wait_for(stream());
   shrink_cache_to(bytes);
 }
 
 void Gpu::empty_cache() {
-  check(cudaStreamSynchronize(stream_), "running kernels");
+  wait_for(stream());
   shrink_cache_to(0);
 }
 
-void Gpu::wait() {
-  check(cudaStreamSynchronize(stream_), "running kernels");
-  if (const size_t limit = cache_limit_; limit != SIZE_MAX) shrink_cache_to(limit);
-  // Of several threads that wait, the one that clears it throws.
-  const std::atomic_ref filled(report_->filled);
-  if (filled != 0 && filled.exchange(0) != 0) throw_bad_index();
+struct Gpu::ThreadEnd {
+  ~ThreadEnd() {
+    if (is_forked_child()) return;
+    for (Gpu* const gpu : started) {
+      if (gpu == nullptr) continue;
+      const std::lock_guard lock(gpu->launch_mutex_);
+      gpu->alarms_->disown();
+    }
+  }
+};
+
+IndexAlarm Gpu::index_alarm(IndexComplaint complaint) {
+  static thread_local const ThreadEnd thread_end;
+  return alarms_->arm(complaint);
 }
 
-void Gpu::throw_bad_index() {
-  const BadIndex found = *report_;
-  check(cudaMemsetAsync(report_claimed_, 0, sizeof(unsigned), stream_), "clearing an error");
-  fail<IndexError>("{}: {} (found on {} since the last wait for it)", found.complaint.op,
-                   format_erased(found.complaint.pattern,
-                                 fmt::make_format_args(found.index, found.size, found.position)),
-                   device_);
+void Gpu::wait() {
+  wait_for(stream());
+  if (const size_t limit = cache_limit_; limit != SIZE_MAX) shrink_cache_to(limit);
+  const std::lock_guard lock(launch_mutex_);
+  if (const std::optional<BadIndex> found = alarms_->collect()) {
+    fail<IndexError>(
+        "{}: {} (found on {} since the last wait for it)", found->complaint.op,
+        format_erased(found->complaint.pattern,
+                      fmt::make_format_args(found->index, found->size, found->position)),
+        device_);
+  }
 }
 
 }  // namespace weft::cuda

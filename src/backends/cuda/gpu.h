@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <mutex>
 #include <string>
 
@@ -12,17 +13,20 @@
 
 namespace weft::cuda {
 
+class Alarms;
+
 /// One device: its stream and its memory. All of Weft's work on it is in that one stream, whichever
 /// thread asks, so a block can be released, and taken again, while kernels still use it.
 /// Every member but `at` needs the device to be current.
 class Gpu {
  public:
   /// Starts the device on first use. It is never shut down, since static tensors may outlive it.
+  /// Throws in a forked child.
   [[nodiscard]] static Gpu& at(Device device);
 
   [[nodiscard]] Device device() const { return device_; }
   [[nodiscard]] int index() const { return device_.index(); }
-  [[nodiscard]] cudaStream_t stream() const { return stream_; }
+  [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
   [[nodiscard]] std::mutex& launch_mutex() { return launch_mutex_; }
 
   /// Aligned to 256 bytes. Throws `OutOfMemory` if there is no room even with the cache emptied.
@@ -34,31 +38,35 @@ class Gpu {
   void set_cache_limit(size_t bytes);
   void empty_cache();
 
-  [[nodiscard]] IndexAlarm index_alarm(IndexComplaint complaint) const {
-    return {complaint, report_, report_claimed_};
-  }
+  /// For a kernel that this thread is about to launch, with the launch mutex held.
+  [[nodiscard]] IndexAlarm index_alarm(IndexComplaint complaint);
 
-  /// Waits for the stream, and then throws the `IndexError` that a kernel has reported, if any.
+  /// Waits for the stream, and then throws the `IndexError` that is due to this thread, if any.
   void wait();
 
  private:
+  struct ThreadEnd;
+
   explicit Gpu(Device device);
 
   [[nodiscard]] size_t pool_bytes(cudaMemPoolAttr which) const;
   void shrink_cache_to(size_t bytes);
-  void throw_bad_index();
 
   Device device_;
-  cudaStream_t stream_ = nullptr;
-  cudaMemPool_t pool_ = nullptr;
+  Owned<cudaStream_t, cudaStreamDestroy> stream_;
+  Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;
+  size_t total_bytes_;
   std::atomic<size_t> cache_limit_ = SIZE_MAX;
-  BadIndex* report_ = nullptr;
-  unsigned* report_claimed_ = nullptr;
+  std::unique_ptr<Alarms> alarms_;
   std::mutex launch_mutex_;
 };
 
 /// Why the plug-in cannot run on the device of this index, or nothing if it can.
 [[nodiscard]] std::string why_unusable(int index);
+
+/// Throws a `ShapeError` for work that needs more blocks than a grid has. Only a tensor that
+/// repeats its elements can be so large.
+[[noreturn]] void fail_past_grid(const Gpu& gpu, std::string_view work, int64_t elements);
 
 /// The least compute capability that the kernels were compiled for, such as 90.
 extern const int oldest_architecture;
@@ -77,6 +85,7 @@ class Scratch {
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
 
+  [[nodiscard]] Gpu& gpu() const { return gpu_; }
   [[nodiscard]] T* data() const { return data_; }
   [[nodiscard]] View view(const Layout& layout) const {
     return {layout, reinterpret_cast<std::byte*>(data_), gpu_.device()};

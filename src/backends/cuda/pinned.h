@@ -8,6 +8,7 @@
 // are kept, and one is lent again only when every upload from it has finished.
 namespace weft::cuda {
 
+/// The block is up to a quarter larger, so that near sizes can share it.
 [[nodiscard]] void* allocate_pinned(size_t bytes);
 void release_pinned(void* block) noexcept;
 /// Returns the released blocks to the system.

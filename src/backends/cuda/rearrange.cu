@@ -5,6 +5,7 @@
 #include "backends/cuda/device/offsets.h"
 #include "backends/cuda/jobs.h"
 #include "backends/cuda/kernels.h"
+#include "dispatch/flipped.h"
 
 namespace weft::cuda {
 namespace {
@@ -68,15 +69,7 @@ void run(Gpu& gpu, const kernel::Cat& op, Views in, Views out) {
 }
 
 void run(Gpu& gpu, const kernel::Flip& op, Views in, Views out) {
-  // No tensor has negative strides, but the source of a copy may.
-  View backwards = in[0];
-  for (int d = 0; d < backwards.rank(); ++d) {
-    if ((op.dims >> d & 1) == 0) continue;
-    int64_t& stride = backwards.strides[d];
-    backwards.data += (backwards.shape[d] - 1) * stride * element_size(backwards.dtype);
-    stride = -stride;
-  }
-  copy(gpu, backwards, out[0]);
+  copy(gpu, flipped(op, in[0]), out[0]);
 }
 
 }  // namespace weft::cuda

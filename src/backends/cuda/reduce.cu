@@ -208,7 +208,9 @@ void reduce(Gpu& gpu, const Axes<2>& kept, const Axes<1>& reduced, const Operand
       make_plan(kept, reduced, reinterpret_cast<uintptr_t>(operands.x.data) % widest_access == 0);
   const int64_t results = kept.numel();
   const int64_t parts = plan.parts.value();
-  const Grid grid = block_for_each(ceil_div(results, block_threads / plan.team) * parts);
+  const int64_t blocks = ceil_div(results, block_threads / plan.team) * parts;
+  const Grid grid = block_for_each(blocks);
+  if (grid.blocks.x < blocks) fail_past_grid(gpu, "a reduction", results * reduced.numel());
   if (parts == 1) {
     launch(gpu, reduce_runs<Reducer>, grid, plan, operands);
     return;

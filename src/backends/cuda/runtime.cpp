@@ -1,25 +1,52 @@
 #include "backends/cuda/runtime.h"
 
-#include <cuda.h>
+#include <cudaTypedefs.h>
+#include <pthread.h>
 
-#include <memory>
+#include <array>
+#include <atomic>
 
 #include "core/fail.h"
 
 namespace weft::cuda {
 namespace {
 
-/// The runtime names device 0 as current even in a thread that has never used one.
-bool thread_has_context() {
-  static const auto get_context = [] {
-    void* function = nullptr;
-    constexpr unsigned since_version = 4000;
-    cudaGetDriverEntryPointByVersion("cuCtxGetCurrent", &function, since_version, cudaEnableDefault,
-                                     nullptr);
-    return reinterpret_cast<decltype(&cuCtxGetCurrent)>(function);
-  }();
+/// The runtime knows only devices. It cannot tell a host program's own context from the primary
+/// one, and names device 0 as current even in a thread that has never used one.
+struct Driver {
+  PFN_cuCtxGetCurrent_v4000 get_context;
+  PFN_cuCtxSetCurrent_v4000 set_context;
+  PFN_cuStreamGetCtx_v9020 context_of_stream;
+};
+
+constinit Driver driver{};
+constinit bool forked = false;
+/// By device. Null until Weft first uses it.
+constinit std::array<std::atomic<CUcontext>, UINT8_MAX + 1> primary_contexts{};
+
+template <class Function>
+Function from_driver(const char* name, unsigned version) {
+  void* function = nullptr;
+  check(cudaGetDriverEntryPointByVersion(name, &function, version, cudaEnableDefault, nullptr),
+        "opening the driver");
+  if (function == nullptr) fail<DeviceError>("the NVIDIA driver has no {}", name);
+  return reinterpret_cast<Function>(function);
+}
+
+#define WEFT_FROM_DRIVER(name, version) from_driver<PFN_##name##_v##version>(#name, version)
+
+CUcontext current_context() {
   CUcontext context = nullptr;
-  return get_context != nullptr && get_context(&context) == CUDA_SUCCESS && context != nullptr;
+  return driver.get_context(&context) == CUDA_SUCCESS ? context : nullptr;
+}
+
+CUcontext context_of(cudaStream_t stream) {
+  CUcontext context = nullptr;
+  if (const CUresult status = driver.context_of_stream(stream, &context); status != CUDA_SUCCESS) {
+    fail<DeviceError>("CUDA failed while asking about a stream: driver error {}",
+                      static_cast<int>(status));
+  }
+  return context;
 }
 
 }  // namespace
@@ -31,30 +58,53 @@ void fail_with(cudaError_t status, std::string_view doing) {
   throw DeviceError(message);
 }
 
-CurrentDevice::CurrentDevice(int index) noexcept {
-  // To restore a device that was never used would start a context on it, of hundreds of megabytes.
-  int previous = -1;
-  if (thread_has_context() && cudaGetDevice(&previous) == cudaSuccess && previous == index) return;
+void attach_to_driver() {
+  driver = {WEFT_FROM_DRIVER(cuCtxGetCurrent, 4000), WEFT_FROM_DRIVER(cuCtxSetCurrent, 4000),
+            WEFT_FROM_DRIVER(cuStreamGetCtx, 9020)};
+  pthread_atfork(nullptr, nullptr, [] { forked = true; });
+}
+
+bool is_forked_child() { return forked; }
+
+CurrentContext::CurrentContext(int index) noexcept {
+  CUcontext previous = current_context();
+  std::atomic<CUcontext>& primary = primary_contexts[index];
+  if (previous != nullptr && previous == primary.load(std::memory_order_relaxed)) return;
   restored_ = previous;
-  cudaSetDevice(index);
+  if (cudaSetDevice(index) == cudaSuccess) {
+    primary.store(current_context(), std::memory_order_relaxed);
+  }
 }
 
-CurrentDevice::~CurrentDevice() {
-  if (restored_ >= 0) cudaSetDevice(restored_);
+CurrentContext::CurrentContext(CUcontext context) noexcept {
+  CUcontext previous = current_context();
+  if (previous == context) return;
+  restored_ = previous;
+  driver.set_context(context);
 }
 
-cudaEvent_t new_event() {
+CurrentContext::~CurrentContext() {
+  if (restored_ != nullptr) driver.set_context(restored_);
+}
+
+Event new_event() {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "making an event");
-  return event;
+  return Event(event);
 }
+
+void wait_for(cudaStream_t stream) { check(cudaStreamSynchronize(stream), "running kernels"); }
 
 void order_streams(cudaStream_t first, cudaStream_t second) {
   if (first == second) return;
   // An event may be destroyed while a stream still waits for it.
-  const std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)> event(new_event(),
-                                                                       cudaEventDestroy);
-  check(cudaEventRecord(event.get(), first), "marking a stream's work");
+  Event event;
+  {
+    // Any stream can wait for an event, but only one of its own context can record it.
+    const CurrentContext current(context_of(first));
+    event = new_event();
+    check(cudaEventRecord(event.get(), first), "marking a stream's work");
+  }
   check(cudaStreamWaitEvent(second, event.get(), 0), "making a stream wait");
 }
 

@@ -7,10 +7,7 @@ namespace {
 /// The copy is in the stream of `gpu`, between what the source's has done and what it does next.
 void copy_from_peer(Gpu& gpu, const View& from, void* to, size_t bytes) {
   const Gpu& peer = Gpu::at(from.device);
-  {
-    const CurrentDevice current(peer.index());
-    order_streams(peer.stream(), gpu.stream());
-  }
+  order_streams(peer.stream(), gpu.stream());
   check(cudaMemcpyPeerAsync(to, gpu.index(), from.data, peer.index(), bytes, gpu.stream()),
         "copying between devices");
   order_streams(gpu.stream(), peer.stream());

@@ -260,5 +260,16 @@ TEST_F(CudaKernels, OffsetsPassFourGigaelements) {
   EXPECT_IDENTICAL(x, values);
 }
 
+TEST_F(CudaKernels, CountsPassTwoGigaelements) {
+  if (uses_emulator() && secure_getenv("WEFT_TEST_HUGE") == nullptr) {
+    GTEST_SKIP() << "the emulator takes 2 GiB and a minute; set WEFT_TEST_HUGE=1 to run it";
+  }
+  constexpr int64_t count = (int64_t{1} << 31) + 43;
+  const Tensor x = sparsely_used({count}, uint8, gpu).fill_(1);
+  x[count - 2].fill_(9);
+  EXPECT_EQ(argmax(x).item<int64_t>(), count - 2);
+  EXPECT_EQ(sum(x).item<int64_t>(), count + 8);
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -69,6 +69,14 @@ TEST_F(CudaMatmul, AddsABiasThatTheEpilogueCannotTake) {
   }
 }
 
+TEST_F(CudaMatmul, OnePlanTakesBiasesOfEveryAlignment) {
+  for (const int64_t offset : {0, 4, 8}) {
+    expect_as_on_cpu([&](const Tensor& x, const Tensor& w,
+                         const Tensor& b) { return linear(x, w, b.narrow(0, offset, 12)); },
+                     whole({5, 24}), whole({12, 24}), whole({20}));
+  }
+}
+
 TEST_F(CudaMatmul, AnEmptySumLeavesTheScaledAddend) {
   expect_as_on_cpu([](const Tensor& c,
                       const Tensor& a) { return addmm(c, a, a.transpose(0, 1), {.beta = -0.5}); },

@@ -1,9 +1,8 @@
-// Errors, memory and threads in the CUDA plug-in.
+// Errors and memory in the CUDA plug-in.
 
 #include <cmath>
 #include <fstream>
 #include <sstream>
-#include <thread>
 
 #include "harness/input.h"
 #include "support/expect.h"
@@ -108,6 +107,11 @@ TEST_F(CudaRuntime, OutOfMemoryCanBeRecoveredFrom) {
   EXPECT_IDENTICAL(kept * 2, full(3, 4.0));
 }
 
+TEST_F(CudaRuntime, AReductionPastTheLargestGridIsRefused) {
+  EXPECT_FAILS(sum(ones({}).expand(int64_t{1} << 50)), ShapeError, "1125899906842624", "cuda:");
+  expect_still_works();
+}
+
 TEST_F(CudaRuntime, TheCacheIsCountedLimitedAndEmptied) {
   // A card's pool grows and shrinks in chunks of tens of megabytes.
   const int64_t size = uses_emulator() ? mib : 512 * mib;
@@ -117,6 +121,9 @@ TEST_F(CudaRuntime, TheCacheIsCountedLimitedAndEmptied) {
     return memory_stats(gpu).cached_bytes;
   };
   EXPECT_GE(make_and_free(), size);
+  // To empty it would not help.
+  EXPECT_THROW(empty(int64_t{1} << 40), OutOfMemory);
+  EXPECT_GE(memory_stats(gpu).cached_bytes, size);
   empty_cache(gpu);
   EXPECT_LT(memory_stats(gpu).cached_bytes, size / 2);
 
@@ -147,22 +154,6 @@ TEST_F(CudaRuntime, ACopyBetweenGpusIsOrderedWithTheWorkOnBoth) {
   source.fill_(-1);
   synchronize(gpu);
   EXPECT_IDENTICAL(copy, arange(0, 2000, 2));
-}
-
-TEST_F(CudaRuntime, ThreadsShareTheDevices) {
-  std::array<int64_t, 4> totals{};
-  std::vector<std::jthread> threads;
-  threads.reserve(totals.size());
-  for (int t = 0; t < std::ssize(totals); ++t) {
-    threads.emplace_back([t, &total = totals[t]] {
-      const Device device = Device::cuda(t % cuda_device_count());
-      for (int i = 0; i < 20; ++i) {
-        total += sum(sort(arange(100).to(device) * t).values).item<int64_t>();
-      }
-    });
-  }
-  threads.clear();
-  EXPECT_EQ(totals, (std::array<int64_t, 4>{0, 99'000, 198'000, 297'000}));
 }
 
 TEST_F(CudaRuntime, SaysWhyAGpuCannotBeUsed) {

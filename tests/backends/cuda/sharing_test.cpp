@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <thread>
+
 #include "support/expect.h"
 #include "support/plug_in.h"
 
@@ -91,8 +93,9 @@ class CudaHostProgram : public testing::Test {
 
   static void* find(const char* name) {
     if (uses_emulator()) return emulated_function(name);
-    void* const runtime = dlopen("libcudart.so.13", RTLD_NOW | RTLD_LOCAL);
-    return runtime != nullptr ? dlsym(runtime, name) : nullptr;
+    const bool is_runtimes = std::string_view(name).starts_with("cuda");
+    void* const library = dlopen(is_runtimes ? "libcudart.so.13" : "libcuda.so.1", RTLD_NOW);
+    return library != nullptr ? dlsym(library, name) : nullptr;
   }
   template <class... Arguments>
   static void call(const char* name, Arguments... arguments) {
@@ -153,6 +156,48 @@ TEST_F(CudaHostProgram, KeepsItsCurrentDevice) {
   int current = -1;
   call("cudaGetDevice", &current);
   EXPECT_EQ(current, 0);
+}
+
+TEST_F(CudaHostProgram, MayWorkInAContextOfItsOwn) {
+  void* own = nullptr;
+  call("cuCtxCreate_v4", &own, nullptr, 0U, 0);
+  CudaStream stream = nullptr;
+  constexpr unsigned non_blocking = 1;
+  call("cudaStreamCreateWithFlags", &stream, non_blocking);
+
+  for (const Device device : {gpu, last_gpu()}) {
+    const Tensor x = pin_memory(ones({2, 2})).to(device);
+    EXPECT_IDENTICAL(matmul(x, x), full({2, 2}, 2.0));
+  }
+  // Memory that both contexts can reach.
+  Tensor shared = pin_memory(all(0));
+  data = shared.data<uint8_t>();
+  const Tensor seen_by_gpu = borrow(data, uint8, size, {.device = gpu});
+  write(1, stream);
+  wait_for_stream(gpu, stream);
+  const Tensor doubled = seen_by_gpu * 2;
+  make_stream_wait(stream, gpu);
+  write(7, stream);
+  call("cudaStreamSynchronize", stream);
+  EXPECT_IDENTICAL(doubled, all(2));
+
+  void* current = nullptr;
+  call("cuCtxPopCurrent_v2", &current);
+  EXPECT_EQ(current, own);
+}
+
+TEST_F(CudaHostProgram, AThreadThatWaitsForAnUploadStartsNoOtherGpu) {
+  SKIP_UNLESS_TWO_GPUS();
+  empty_cache(gpu);  // So that the block has never been uploaded to the first one.
+  const Tensor pinned = pin_memory(ones(3));
+  const Tensor uploaded = pinned.to(Device::cuda(1));
+  int current = -1;
+  std::jthread([&] {
+    pinned.fill_(2);
+    call("cudaGetDevice", &current);
+  }).join();
+  EXPECT_EQ(current, 1);
+  EXPECT_IDENTICAL(uploaded, ones(3));
 }
 
 }  // namespace

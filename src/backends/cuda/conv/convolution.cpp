@@ -71,25 +71,13 @@ bool is_cudnn_wanted() {
   return wanted;
 }
 
-/// A view as `Convolution` wants it: its own memory if that already is so, or else scratch.
-class Image {
+/// A view as `Convolution` wants it. The two that are known are read in.
+class Image : public StagedOutput {
  public:
-  Image(Gpu& gpu, const View& view, bool is_input)
-      : layout_(channels_last_layout(view.shape, view.dtype)),
-        scratch_(gpu, same_order(view, layout_) &&
-                              reinterpret_cast<uintptr_t>(view.data) % widest_alignment == 0
-                          ? 0
-                          : view.numel() * element_size(view.dtype)),
-        view_{layout_, scratch_.data() != nullptr ? scratch_.data() : view.data, view.device} {
-    if (is_input) copy(gpu, view, view_);
+  Image(Gpu& gpu, const View& view, bool is_known)
+      : StagedOutput(gpu, view, channels_last_layout(view.shape, view.dtype), widest_alignment) {
+    if (is_known) read_first();
   }
-
-  [[nodiscard]] const View& view() const { return view_; }
-
- private:
-  Layout layout_;
-  Scratch<std::byte> scratch_;
-  View view_;
 };
 
 void solve(Gpu& gpu, const Convolution& given) {

@@ -37,7 +37,8 @@ const Api& api() {
 
 void check(cudnnStatus_t status) {
   if (status == CUDNN_STATUS_SUCCESS) return;
-  if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED) {
+  if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED ||
+      status == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED) {
     fail<OutOfMemory>("conv2d: cuDNN has no memory to work in; free some, or call empty_cache()");
   }
   std::array<char, 512> reason{};

@@ -6,7 +6,7 @@
 
 namespace weft::cuda {
 
-/// Makes the next wait for the device throw an `IndexError`. Only one report is kept until then.
+/// Makes the launching thread's next wait throw an `IndexError`. One report is kept until then.
 inline __device__ void sound(const IndexAlarm& alarm, int64_t index, int64_t size,
                              int64_t position = 0) {
   if (atomicCAS(alarm.claimed, 0U, 1U) != 0) return;

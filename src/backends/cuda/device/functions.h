@@ -18,6 +18,7 @@ namespace weft::cuda::arithmetic {
 #define WEFT_SHORT(name) WEFT_FROM_CUDA(name, name, )
 #define WEFT_LONG(name) WEFT_FROM_CUDA(name, name, [[gnu::noinline]])
 
+WEFT_SHORT(copysign)
 WEFT_SHORT(ceil)
 WEFT_SHORT(floor)
 WEFT_SHORT(trunc)
@@ -67,14 +68,7 @@ template <class T>
   }
 }
 
-/// Measured from the nearer end, so that it is exact at both.
-template <class T>
-__device__ Number<T> lerp(Number<T> start, Number<T> end, Number<T> weight) {
-  const Truth<T> early = abs(weight) < 0.5;
-  return fma(where(early, weight, weight - 1), end - start, where(early, start, end));
-}
-
-// Quotients that are rounded to whole numbers, and what they leave.
+// Quotients that are rounded towards zero, and what they leave.
 
 template <class T>
 [[gnu::noinline]] __device__ Number<T> div_trunc(Number<T> a, Number<T> b) {
@@ -94,38 +88,7 @@ template <class T>
   }
 }
 
-/// Whether a division by `b` that left this remainder was rounded up, on its way towards zero.
-template <class T>
-__device__ Truth<T> was_rounded_up(Number<T> left, Number<T> b) {
-  return (left != 0) & ((left < 0) ^ (b < 0));
-}
-
-template <class T>
-__device__ Number<T> remainder(Number<T> a, Number<T> b) {
-  const Number<T> left = fmod(a, b);
-  return where(was_rounded_up(left, b), left + b, left);
-}
-
-template <class T>
-[[gnu::noinline]] __device__ Number<T> div_floor(Number<T> a, Number<T> b) {
-  const Number<T> left = fmod(a, b);
-  if constexpr (Number<T>::is_real) {
-    // `floor(a / b)` would be one too high where the quotient rounds up to a whole number.
-    const Number<T> nearly_whole = (a - left) / b - was_rounded_up(left, b);
-    const Number<T> below = floor(nearly_whole);
-    const Number<T> whole = where(nearly_whole - below > 0.5, below + 1, below);
-    return where(b == 0, a / b, ::copysign(whole.raw, (a / b).raw));
-  } else {
-    return div_trunc(a, b) - was_rounded_up(left, b);
-  }
-}
-
-// The activations, and their slopes.
-
-template <class T>
-__device__ Number<T> log1pexp(Number<T> x) {
-  return where(x > 0, x, 0) + log1p(exp(-abs(x)));
-}
+// What the activations are built on.
 
 template <class T>
 __device__ Number<T> sigmoid(Number<T> x) {
@@ -139,42 +102,7 @@ __device__ Number<T> normal_cdf(Number<T> x) {
   return fma(erf(x * (std::numbers::sqrt2 / 2)), 0.5, 0.5);
 }
 
-/// `x * sigmoid(gate)`
-template <class T>
-__device__ Number<T> gated(Number<T> x, Number<T> gate) {
-  return x / (1 + exp(-gate));
-}
-
-/// The slope of `gated` in `x`, given the gate's own.
-template <class T>
-__device__ Number<T> gated_slope(Number<T> x, Number<T> gate,
-                                 std::type_identity_t<Number<T>> slope) {
-  const Number<T> s = sigmoid(gate);
-  return s * fma(x * (1 - s), slope, 1);
-}
-
-template <class T>
-__device__ Number<T> gelu_gate(Number<T> x) {
-  return x * fma(x * x, gelu_cubic, gelu_linear);
-}
-
-template <class T>
-__device__ Number<T> gelu_tanh_slope(Number<T> x) {
-  return gated_slope(x, gelu_gate(x), fma(x * x, 3 * gelu_cubic, gelu_linear));
-}
-
-/// tanh(log1pexp(x)), from one exponential.
-template <class T>
-__device__ Number<T> mish_gate(Number<T> x) {
-  const Number<T> e = exp(minimum(21, x));
-  const Number<T> n = e * (e + 2);
-  return n / (n + 2);
-}
-
-template <class T>
-__device__ Number<T> mish_slope(Number<T> x) {
-  const Number<T> t = mish_gate(x);
-  return fma(x * sigmoid(x), fma(-t, t, 1), t);
-}
+#define WEFT_COMPOUND __device__
+#include "dispatch/compound_functions.h"
 
 }  // namespace weft::cuda::arithmetic

@@ -140,9 +140,11 @@ CublasPlan::CublasPlan(const GemmShape& shape, bool allow_tf32)
       preference_(preference_of(shape)) {}
 
 void CublasPlan::choose_algorithm(cublasLtHandle_t handle, const Gemm& example) {
-  // The heuristics read the bias's alignment from its address.
-  if (example.shape.has_bias)
-    set(operation_.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, example.bias);
+  if (example.shape.has_bias) {
+    // The heuristics read only the alignment of this address, and a later bias may have no more.
+    const uintptr_t least_aligned = reinterpret_cast<uintptr_t>(example.bias) | widest_alignment;
+    set(operation_.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, least_aligned);
+  }
   const cublasStatus_t status =
       api().heuristic(handle, operation_.get(), a_.get(), b_.get(), d_.get(), d_.get(),
                       preference_.get(), 1, &chosen_, &found_);
