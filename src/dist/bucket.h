@@ -8,6 +8,8 @@
 namespace weft::dist {
 
 /// Room for the values of several tensors of one dtype and device, so that they travel together.
+/// Each starts on 16 bytes, since a gradient stays where it is, and a GPU reads it fastest from
+/// there.
 class Bucket {
  public:
   /// Where a tensor's values go.
@@ -19,7 +21,6 @@ class Bucket {
   explicit Bucket(const Tensor& first) : dtype_(first.dtype()), device_(first.device()) {}
 
   [[nodiscard]] Device device() const { return device_; }
-  [[nodiscard]] int64_t numel() const { return numel_; }
 
   /// Takes its memory at the first call.
   [[nodiscard]] const Tensor& values();
@@ -31,9 +32,14 @@ class Bucket {
   static Place add(std::vector<Bucket>& buckets, const Tensor& tensor, double cap_bytes);
 
  private:
+  /// The first place for a tensor from `offset` on.
+  [[nodiscard]] int64_t aligned(int64_t offset) const;
+
   DType dtype_;
   Device device_;
   int64_t numel_ = 0;
+  /// Where each run of padding starts.
+  std::vector<int64_t> gaps_;
   Tensor values_;
 };
 

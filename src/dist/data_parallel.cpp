@@ -1,5 +1,7 @@
 #include "weft/dist/data_parallel.h"
 
+#include <pthread.h>
+
 #include <mutex>
 #include <vector>
 
@@ -19,6 +21,9 @@ struct Registry {
 Registry& registry() {
   // Never destroyed, since a static DistributedDataParallel may outlive it.
   static Registry& one = *new Registry;
+  // A forked child is no rank, so it has nothing to average, and nobody to release the lock.
+  [[maybe_unused]] static const int hook =
+      pthread_atfork(nullptr, nullptr, [] { new (&one) Registry; });
   return one;
 }
 

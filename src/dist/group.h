@@ -15,7 +15,7 @@ namespace weft::dist {
 /// The ranks of a job, and the ways to reach them.
 class Group {
  public:
-  /// Throws in the name of `op` if there is none, or if it is broken.
+  /// Throws in the name of `op` if there is none, if it is broken, or in a forked child.
   [[nodiscard]] static Group& current(std::string_view op);
 
   Group(MPI_Comm communicator, int64_t chunk_bytes);

@@ -20,6 +20,8 @@ constexpr int64_t most_chunk_bytes = int64_t{1} << 30;
 
 /// Not a smart pointer: the ranks destroy a group together, or not at all.
 constinit Group* the_group = nullptr;
+/// The process that joined it. A forked child shares its connections, and must not use them.
+constinit pid_t member = 0;
 /// The process in which Weft started MPI. Its forked children leave MPI alone.
 constinit pid_t mpi_starter = 0;
 
@@ -103,6 +105,10 @@ Group& Group::current(std::string_view op) {
     fail<Error>("{}: rank {} failed partway through an earlier exchange; restart the job", op,
                 the_group->rank());
   }
+  if (getpid() != member) {
+    fail<Error>("{}: this process was forked from rank {}, and is no rank itself; call it there",
+                op, the_group->rank());
+  }
   return *the_group;
 }
 
@@ -123,6 +129,7 @@ void init_process_group(const ProcessGroupOptions& options) {
   watch_for_finalize();
 
   the_group = new Group(communicator, options.chunk_bytes);
+  member = getpid();
   divide_cores(the_group->machine(), the_group->rank());
 }
 

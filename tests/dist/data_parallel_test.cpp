@@ -1,3 +1,6 @@
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <set>
 
 #include "dist/ranks.h"
@@ -114,6 +117,25 @@ TEST(DataParallel, TakesMixedDtypesLayoutsAndLaterChanges) {
   net.requires_grad_(true);
   step();
   EXPECT_CLOSE(net.all[3].grad(), full({2}, mean_factor(), {.dtype = float64}));
+}
+
+TEST(DataParallel, LeavesEachGradientOnSixteenBytes) {
+  Weights net(6);
+  for (int64_t i = 0; i < 6; ++i) {
+    net.all[i] = ones(2 * i + 1, {.dtype = i < 3 ? float32 : bfloat16, .requires_grad = true});
+  }
+  const DistributedDataParallel parallel(net);
+  Tensor loss = zeros({});
+  for (const Tensor& weight : net.all) loss = loss + sum(weight);
+  (loss * own_factor()).backward();
+  for (const Tensor& weight : net.all) {
+    const Tensor gradient = weight.grad();
+    const void* const start = gradient.dtype() == float32
+                                  ? static_cast<const void*>(gradient.data<float>())
+                                  : gradient.data<BFloat16>();
+    EXPECT_EQ(reinterpret_cast<uintptr_t>(start) % 16, 0);
+    EXPECT_IDENTICAL(gradient, full_like(weight, mean_factor()));
+  }
 }
 
 TEST(DataParallel, AccumulatesWithoutSendingUnderNoSync) {
@@ -234,6 +256,61 @@ TEST(DataParallel, ChangesNoGradientOnAnyRankIfOneThrows) {
 
 TEST(DataParallelOnCpu, ChangesNoGradientIfOneThrowsWhileOthersAreInACollective) {
   expect_recovery_from_a_throw(barrier);
+}
+
+/// `fail_early` runs a pass in which rank 1 throws before the ranks have agreed on anything.
+void expect_recovery_from(FunctionRef<void(Weights&)> fail_early) {
+  Weights net(2);
+  const DistributedDataParallel parallel(net, {.bucket_cap_mb = 0});
+  fail_early(net);
+  EXPECT_FALSE(net.all[0].grad().defined() || net.all[1].grad().defined());
+  sum(net.all[1] * own_factor()).backward();
+  EXPECT_CLOSE(net.all[1].grad(), full({2}, mean_factor()));
+}
+
+TEST(DataParallel, RecoversIfOneRankThrowsBeforeItsFirstDerivative) {
+  expect_recovery_from([](Weights& net) {
+    const Tensor loss = sum(net.all[0] * net.all[1]);
+    loss.register_hook([](const Tensor& /*gradient*/) {
+      if (get_rank() == 1) throw Error("it has thrown in backward");
+    });
+    EXPECT_FAILS(loss.backward(), Error, "has thrown in backward");
+  });
+}
+
+TEST(DataParallel, RecoversIfOneRankCannotPlanItsBuckets) {
+  for (const bool others_throw : {false, true}) {
+    expect_recovery_from([&](Weights& net) {
+      const Tensor loss = sum(net.all[0] * net.all[1]);
+      loss.register_hook([&](const Tensor& /*gradient*/) {
+        if (others_throw) throw Error("here too, rank 1 has thrown in backward");
+      });
+      if (get_rank() == 1) {
+        net.constant = ones({2}, {.device = Device::meta()});
+        EXPECT_FAILS(loss.backward(), DeviceError, "\"constant\" is on the meta device");
+        net.constant = Tensor();
+      } else {
+        EXPECT_FAILS(loss.backward(), Error, "rank 1 has thrown in backward");
+      }
+    });
+  }
+}
+
+TEST(DataParallelOnCpu, AForkedChildIsNoRank) {
+  Weights net(1);
+  const DistributedDataParallel parallel(net);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    sum(net.all[0] * own_factor()).backward();
+    const bool is_local = identical(net.all[0].grad(), full({2}, own_factor()));
+    std::_Exit(is_local && fails([] { barrier(); }, typeid(Error), {"barrier", "forked"}) ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  sum(net.all[0] * own_factor()).backward();
+  EXPECT_CLOSE(net.all[0].grad(), full({2}, mean_factor()));
 }
 
 TEST(DataParallel, ThrowsWhenARankSkipsAPassOrNestsOne) {
