@@ -7,6 +7,7 @@
 #include <iostream>
 #include <stdexcept>
 
+#include "common/decimal.h"
 #include "common/message.h"
 
 namespace examples {
@@ -55,7 +56,7 @@ void CommandLine::add(const std::string& name, bool& is_given, const std::string
 
 void CommandLine::add(const std::string& name, int64_t& value, const std::string& help,
                       int64_t least) {
-  add_value(*app_, name, value, help)->check(within(least, largest_count));
+  add_value(*app_, name, value, help)->transform(decimal())->check(within(least, largest_count));
 }
 
 void CommandLine::add(const std::string& name, double& value, const std::string& help, double least,

@@ -59,6 +59,11 @@ TEST_F(TrainGpt, KeepsAnEarlierRunFromHarm) {
   EXPECT_TRUE(read_file(folder / "gpt-run/checkpoint.safetensors") == saved);
 }
 
+TEST_F(TrainGpt, ReadsCountsAsDecimal) {
+  EXPECT_CONTAINS(output_of(small + "--steps 010 --seed 00"), "after step 10: ");
+  expect_refused(small + "--steps 0x10", "'0x10' as a whole number");
+}
+
 TEST_F(TrainGpt, RefusesBadInput) {
   expect_refused("absent", "cannot open absent");
   expect_refused(".", "is a folder");
