@@ -142,7 +142,7 @@ std::vector<Tensor> LabeledImages::get(const Tensor& indices) const {
   return {rows_of(images, indices), rows_of(labels, indices)};
 }
 
-Subset::Subset(detail::SharedDataset dataset, const Tensor& indices)
+Subset::Subset(const Tensor& indices, detail::SharedDataset dataset)
     : dataset_(std::move(dataset)) {
   if (indices.dim() != 1) {
     fail<ShapeError>("Subset: the indices are {}; give a vector", indices.shape());

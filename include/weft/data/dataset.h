@@ -73,6 +73,7 @@ class WEFT_API SharedDataset {
     return {[held] { return static_cast<int64_t>(held->size()); },
             [held](const Tensor& indices) -> std::vector<Tensor> { return held->get(indices); }};
   }
+  [[nodiscard]] static SharedDataset of(SharedDataset dataset) { return dataset; }
 
   [[nodiscard]] int64_t size() const;
   [[nodiscard]] std::vector<Tensor> get(const Tensor& indices) const;
@@ -99,8 +100,7 @@ class WEFT_API Subset {
  public:
   template <Dataset Examples>
   Subset(Examples dataset, const Tensor& indices)
-      : Subset(detail::SharedDataset::of(std::move(dataset)), indices) {}
-  Subset(detail::SharedDataset dataset, const Tensor& indices);
+      : Subset(indices, detail::SharedDataset::of(std::move(dataset))) {}
 
   /// int64, on the CPU, and frozen.
   [[nodiscard]] Tensor indices() const { return indices_; }
@@ -109,6 +109,8 @@ class WEFT_API Subset {
   [[nodiscard]] std::vector<Tensor> get(const Tensor& indices) const;
 
  private:
+  Subset(const Tensor& indices, detail::SharedDataset dataset);
+
   detail::SharedDataset dataset_;
   Tensor indices_;
 };

@@ -9,12 +9,15 @@
 #include <vector>
 
 #include "weft/core/random.h"
-#include "weft/data/loader.h"
 #include "weft/io/files.h"
 #include "weft/nn/module.h"
 #include "weft/ops/creation.h"
 
 namespace weft {
+
+namespace data {
+class Loader;
+}
 
 namespace detail {
 
@@ -45,7 +48,8 @@ class WEFT_API TrainingState {
     Part(std::string name, Tensor& tensor);
 
     /// An optimiser, a schedule, a scaler, a loader, or your own type with the same two functions.
-    /// Its `load_state_dict` should change nothing if it throws.
+    /// Its `load_state_dict` should change nothing if it throws. Name a loader itself, and not a
+    /// type that wraps it, so that it is loaded after every part that might still refuse.
     template <detail::Stateful T>
       requires(!std::derived_from<T, nn::Module>)
     Part(std::string name, T& object)

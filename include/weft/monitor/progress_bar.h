@@ -32,7 +32,7 @@ class WEFT_API ProgressBar {
  public:
   struct Figure {
     std::string name;
-    double value;
+    double value = 0;
   };
 
   /// `total` is the count of one epoch.

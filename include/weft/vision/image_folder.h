@@ -24,7 +24,7 @@ class WEFT_API ImageFolder {
  public:
   struct Sample {
     std::string path;
-    int64_t label;
+    int64_t label = 0;
   };
 
   explicit ImageFolder(const std::string& root, ImageFolderOptions options = {});
