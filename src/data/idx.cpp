@@ -1,15 +1,18 @@
 #include "data/idx.h"
 
+#include <unistd.h>
 #include <zlib.h>
 
-#include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "core/fail.h"
 #include "io/diagnose.h"
 #include "io/elements.h"
+#include "io/file.h"
+#include "io/limits.h"
 
 namespace weft::data {
 namespace {
@@ -27,9 +30,14 @@ std::string kind_of_rank(int rank) {
 
 class IdxReader {
  public:
-  explicit IdxReader(const std::string& path) : path_(path), file_(gzopen(path.c_str(), "rbe")) {
-    if (file_ == nullptr) refuse(text("cannot be opened: {}", io::last_system_error()));
-    gzbuffer(file_.get(), 1 << 17);
+  explicit IdxReader(const std::string& path) : file_(path, "load_mnist") {
+    const int descriptor = file_.duplicate();
+    stream_.reset(gzdopen(descriptor, "rb"));
+    if (stream_ == nullptr) {
+      close(descriptor);
+      out_of_memory();
+    }
+    gzbuffer(stream_.get(), 1 << 17);
   }
 
   Tensor read_array(int rank) {
@@ -47,20 +55,24 @@ class IdxReader {
     void operator()(gzFile file) const { gzclose(file); }
   };
 
-  [[noreturn]] void refuse(const std::string& cause) const {
-    fail<IoError>("load_mnist: {} {}", path_, cause);
+  [[noreturn]] void refuse(const std::string& cause) const { file_.refuse(cause); }
+  [[noreturn]] void refuse_truncated(int64_t held, int64_t listed) const {
+    refuse(text("is truncated: it holds {} of the {} bytes that its header lists", held, listed));
+  }
+  [[noreturn]] void out_of_memory() const {
+    fail<OutOfMemory>("load_mnist: no memory to decompress {}", file_.path());
   }
 
   /// Fills `bytes`, unless the file ends first. Returns how many it got.
   size_t read(std::span<uint8_t> bytes) {
-    const size_t count = gzfread(bytes.data(), 1, bytes.size(), file_.get());
+    const size_t count = gzfread(bytes.data(), 1, bytes.size(), stream_.get());
     int status = Z_OK;
-    gzerror(file_.get(), &status);
+    gzerror(stream_.get(), &status);
     switch (status) {
       case Z_OK: return count;
       case Z_BUF_ERROR: refuse("is truncated: its gzip stream ends early; download it again");
       case Z_DATA_ERROR: refuse("is corrupt: its gzip stream is damaged; download it again");
-      case Z_MEM_ERROR: fail<OutOfMemory>("load_mnist: no memory to decompress {}", path_);
+      case Z_MEM_ERROR: out_of_memory();
       default: refuse(text("cannot be read: {}", io::last_system_error()));
     }
   }
@@ -97,30 +109,30 @@ class IdxReader {
   }
 
   [[nodiscard]] int64_t count_elements(const Shape& shape) const {
-    int64_t bound = 1;
-    for (const int64_t size : shape) {
-      if (size > max_bytes / bound) {
-        refuse(text("claims a shape of {}, past the limit of {} GiB", shape, max_bytes >> 30));
-      }
-      bound *= std::max<int64_t>(size, 1);
+    const std::optional<int64_t> count = io::count_bytes(shape, uint8);
+    if (!count || *count > max_bytes) {
+      refuse(text("claims a shape of {}, past the limit of {} GiB", shape, max_bytes >> 30));
     }
-    return std::ranges::find(shape, 0) == shape.end() ? bound : 0;
+    if (gzdirect(stream_.get()) != 0) {
+      const int64_t held = file_.size() - gztell(stream_.get());
+      if (*count > held) refuse_truncated(held, *count);
+    } else if (*count / io::max_deflate_ratio > file_.size()) {
+      refuse(text("is truncated: {} bytes of gzip cannot hold a shape of {}", file_.size(), shape));
+    }
+    return *count;
   }
 
   Tensor read_elements(int64_t count) {
-    size_t filled = 0;
+    int64_t filled = 0;
     return io::read_growing(uint8, count, [&](std::span<std::byte> room) {
       const size_t got = read({reinterpret_cast<uint8_t*>(room.data()), room.size()});
-      filled += got;
-      if (got < room.size()) {
-        refuse(
-            text("is truncated: it holds {} of the {} bytes that its header lists", filled, count));
-      }
+      filled += static_cast<int64_t>(got);
+      if (got < room.size()) refuse_truncated(filled, count);
     });
   }
 
-  std::string path_;
-  std::unique_ptr<gzFile_s, Close> file_;
+  io::InputFile file_;
+  std::unique_ptr<gzFile_s, Close> stream_;
 };
 
 }  // namespace

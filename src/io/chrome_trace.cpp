@@ -3,7 +3,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "io/file.h"
+#include "io/atomic_file.h"
 #include "io/timeline.h"
 
 namespace weft::detail {
@@ -15,7 +15,7 @@ void write_chrome_trace(const Timeline& timeline, const std::string& path) {
     return static_cast<double>(nanoseconds) / 1000;
   };
 
-  io::AtomicFile file(path);
+  io::AtomicFile file(path, "export_chrome_trace");
   std::string chunk = R"({"displayTimeUnit":"ns","traceEvents":[)";
   const auto flush = [&] {
     file.write(std::as_bytes(std::span(chunk)));

@@ -1,8 +1,10 @@
 #include "io/elements.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "core/fail.h"
+#include "core/layout.h"
 #include "core/tensor_impl.h"
 #include "weft/ops/creation.h"
 
@@ -11,6 +13,19 @@ namespace {
 
 Tensor vector_of(int64_t count, DType dtype) {
   return empty({count}, {.dtype = dtype, .device = Device::cpu()});
+}
+
+Tensor grown(DType dtype, int64_t count, FunctionRef<void(std::span<std::byte>)> fill) {
+  constexpr int64_t growth = 8;
+  const int64_t first_count = (1 << 20) / element_size(dtype);
+
+  // The sizes are found from the last down, so that all the copies add up to a small part of it.
+  const bool is_first = count <= first_count;
+  const Tensor known = is_first ? vector_of(0, dtype) : grown(dtype, count / growth, fill);
+  const Tensor elements = vector_of(count, dtype);
+  std::ranges::copy(bytes_of(known), bytes_of(elements).begin());
+  fill(bytes_of(elements).subspan(bytes_of(known).size()));
+  return elements;
 }
 
 }  // namespace
@@ -22,11 +37,11 @@ std::span<std::byte> bytes_of(const Tensor& tensor) {
 Tensor host_values(const Tensor& tensor) { return tensor.detach().to(Device::cpu()).contiguous(); }
 
 std::optional<int64_t> count_bytes(const Shape& shape, DType dtype) {
-  int64_t bytes = element_size(dtype);
-  for (const int64_t size : shape) {
-    if (__builtin_mul_overflow(bytes, std::max<int64_t>(size, 1), &bytes)) return std::nullopt;
+  try {
+    return contiguous_layout(shape, dtype).numel() * element_size(dtype);
+  } catch (const ShapeError&) {
+    return std::nullopt;
   }
-  return std::ranges::find(shape, 0) == shape.end() ? bytes : 0;
 }
 
 void mend_bools(const Tensor& tensor) {
@@ -37,16 +52,19 @@ void mend_bools(const Tensor& tensor) {
 }
 
 Tensor read_growing(DType dtype, int64_t count, FunctionRef<void(std::span<std::byte>)> fill) {
-  constexpr int64_t growth = 8;
-  const int64_t first_count = (1 << 20) / element_size(dtype);
-
-  // The sizes are found from the last down, so that all the copies add up to a small part of it.
-  const bool is_first = count <= first_count;
-  const Tensor known = is_first ? vector_of(0, dtype) : read_growing(dtype, count / growth, fill);
-  const Tensor elements = vector_of(count, dtype);
-  std::ranges::copy(bytes_of(known), bytes_of(elements).begin());
-  fill(bytes_of(elements).subspan(bytes_of(known).size()));
-  return elements;
+  auto unread = static_cast<size_t>(count * element_size(dtype));
+  const auto read = [&](std::span<std::byte> bytes) {
+    fill(bytes);
+    unread -= bytes.size();
+  };
+  try {
+    return grown(dtype, count, read);
+  } catch (const OutOfMemory&) {
+    // More memory is no remedy for a damaged file, so the rest is read without being kept.
+    std::vector<std::byte> piece(1 << 18);
+    while (unread > 0) read(std::span(piece).first(std::min(unread, piece.size())));
+    throw;
+  }
 }
 
 std::string Stream::read_text(int64_t count) {

@@ -23,14 +23,14 @@ static_assert(std::endian::native == std::endian::little, "Elements are stored a
 /// Contiguous, on the CPU and outside the graph.
 [[nodiscard]] Tensor host_values(const Tensor& tensor);
 
-/// Empty if the bytes overflow, or if the strides would. No size is negative.
+/// Empty if no tensor can have this shape, which may be so even if it has no elements.
 [[nodiscard]] std::optional<int64_t> count_bytes(const Shape& shape, DType dtype);
 
 /// Makes every bool 0 or 1, as kernels assume. It writes only to those that are not.
 void mend_bools(const Tensor& tensor);
 
 /// A vector of `count` elements that `fill` supplies in order, or throws. It grows only as they
-/// arrive, so a false count cannot make it large.
+/// arrive, so a false count cannot make it large. It throws `OutOfMemory` only for a true count.
 [[nodiscard]] Tensor read_growing(DType dtype, int64_t count,
                                   FunctionRef<void(std::span<std::byte>)> fill);
 

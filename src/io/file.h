@@ -36,6 +36,8 @@ class InputFile {
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const char* op() const { return op_; }
   [[nodiscard]] int descriptor() const { return file_.get(); }
+  /// Another descriptor, for a library that closes what it is given.
+  [[nodiscard]] int duplicate() const;
   [[nodiscard]] int64_t size() const { return size_; }
   /// Fills all of `bytes`, or throws.
   void read(int64_t offset, std::span<std::byte> bytes) const;
@@ -52,30 +54,6 @@ class InputFile {
   const char* op_;
   Descriptor file_;
   int64_t size_ = 0;
-};
-
-/// A file that `save` writes. The bytes go to a temporary file beside `path`, which takes its place
-/// in one step at `commit`, and is removed if that is never reached.
-class AtomicFile {
- public:
-  explicit AtomicFile(std::string path);
-  ~AtomicFile();
-  AtomicFile(const AtomicFile&) = delete;
-  AtomicFile& operator=(const AtomicFile&) = delete;
-
-  void write(std::span<const std::byte> bytes);
-  /// As `lseek`.
-  int64_t seek(int64_t offset, int whence);
-  void commit();
-
-  /// Throws "save: cannot write PATH: cause".
-  [[noreturn]] void refuse(const std::string& cause) const;
-
- private:
-  std::string path_;
-  std::string target_;  ///< Where `path_` leads, if it is a symbolic link.
-  std::string temporary_;
-  Descriptor file_;
 };
 
 }  // namespace weft::io

@@ -46,8 +46,10 @@ NamedTensors read_tensors(const InputFile& file, Format format, std::string_view
 NamedTensors read_shards(const InputFile& index, std::string_view prefix) {
   std::map<std::string, NamedTensors> shards;
   NamedTensors tensors;
-  for (const auto& [name, path] : io::read_shard_index(index).places) {
+  const io::ShardIndex listed = io::read_shard_index(index);
+  for (const auto& [name, number] : listed.places) {
     if (!name.starts_with(prefix)) continue;
+    const std::string& path = listed.paths[number];
     if (!shards.contains(path)) {
       const InputFile shard(path, index.op());
       shards.emplace(path, read_tensors(shard, format_of(shard), prefix));

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "core/fail.h"
+#include "io/atomic_file.h"
 #include "io/quote.h"
 
 namespace weft::io {
@@ -195,7 +196,7 @@ std::string npy_preamble(const Tensor& tensor, const std::string& subject) {
 
 void write_npy(const Tensor& tensor, const std::string& path) {
   const std::string preamble = npy_preamble(tensor, "the tensor");
-  AtomicFile file(path);
+  AtomicFile file(path, "save");
   file.write(std::as_bytes(std::span(preamble)));
   file.write(bytes_of(host_values(tensor)));
   file.commit();

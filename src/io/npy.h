@@ -9,8 +9,9 @@
 #include "weft/core/tensor.h"
 
 // A .npy file is the magic, two bytes of version, the header's length, the header, and the
-// elements. The header is a Python literal: {'descr': '<f4', 'fortran_order': False, 'shape': (2,
-// 3), }
+// elements. The header is a Python literal:
+//
+//   {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }
 namespace weft::io {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "io/limits.h"
 #include "io/quote.h"
 
 namespace weft::io {
@@ -18,6 +17,8 @@ using Value = Pickle::Value;
 
 constexpr size_t max_depth = 64;
 constexpr size_t max_tensors = 200'000;
+/// Of all the tensors together. A pickle spells a key once, however many names it is in.
+constexpr size_t max_name_bytes = 32'000'000;
 
 /// In the order of `DType`.
 constexpr std::array<std::string_view, 10> storage_classes{
@@ -36,7 +37,10 @@ std::optional<std::string_view> prefix_inside(std::string_view key, std::string_
 class Finder {
  public:
   Finder(const Pickle& pickle, const InputFile& file)
-      : pickle_(pickle), file_(file), searched_(pickle.values.size()) {}
+      : pickle_(pickle),
+        file_(file),
+        on_trail_(pickle.values.size()),
+        searched_(pickle.values.size()) {}
 
   std::vector<PickledTensor> run(std::string_view prefix) && {
     visit(pickle_.root, prefix);
@@ -64,7 +68,10 @@ class Finder {
   void visit(Id id, std::string_view prefix) {
     const Value& value = pickle_[id];
     if (value.kind == Kind::dict || value.kind == Kind::sequence) {
+      if (on_trail_[id]) return;  // It holds itself.
+      on_trail_[id] = true;
       visit_items(value, prefix);
+      on_trail_[id] = false;
     } else if (is_rebuilder(value)) {
       add_tensor(value);
     } else if (holds_storage(id)) {
@@ -73,8 +80,6 @@ class Finder {
   }
 
   void visit_items(const Value& container, std::string_view prefix) {
-    const bool contains_itself = std::ranges::count(trail_, &container, &Step::container) > 0;
-    if (contains_itself) return;
     if (trail_.size() == max_depth) file_.refuse(text("nests more than {} deep", max_depth));
     // Containers that share their items can multiply them without end.
     visited_ += container.items.size();
@@ -140,8 +145,8 @@ class Finder {
             text("has a key after {} that is neither text nor an integer", quoted_name(joined)));
       }
       joined += *key;
-      if (name_bytes_ + std::ssize(joined) > max_header_bytes) {
-        file_.refuse(text("has names past the limit of {} bytes", max_header_bytes));
+      if (name_bytes_ + joined.size() > max_name_bytes) {
+        file_.refuse(text("has names past the limit of {} bytes", max_name_bytes));
       }
     }
     return joined;
@@ -225,7 +230,7 @@ class Finder {
     if (found_.size() == max_tensors)
       file_.refuse(text("has tensors past the limit of {}", max_tensors));
     found_.push_back(describe(*arguments));
-    name_bytes_ += std::ssize(found_.back().name);
+    name_bytes_ += found_.back().name.size();
   }
 
   [[noreturn]] void refuse_dtype(const std::string& type) const {
@@ -257,9 +262,10 @@ class Finder {
   const Pickle& pickle_;
   const InputFile& file_;
   std::vector<Step> trail_;
+  std::vector<bool> on_trail_;
   std::vector<bool> searched_;
   size_t visited_ = 0;
-  int64_t name_bytes_ = 0;
+  size_t name_bytes_ = 0;
   std::vector<PickledTensor> found_;
   /// The name of the first dict or tensor outside the prefix, to show in an error.
   std::optional<std::string> first_skipped_;

@@ -7,11 +7,13 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "core/fail.h"
-#include "core/layout.h"
+#include "io/atomic_file.h"
 #include "io/elements.h"
 #include "io/limits.h"
 #include "io/quote.h"
@@ -136,6 +138,10 @@ void write_safetensors(const NamedTensors& tensors, const std::string& path,
                        const Metadata& metadata) {
   SafetensorsHeader header{.tensors = {}, .metadata = metadata};
   header.metadata.emplace("format", "pt");
+  if (const size_t entries = tensors.size() + header.metadata.size(); entries > max_entries) {
+    fail<IoError>("save: there are {} tensors and metadata, past the limit of {}; stack them",
+                  entries, max_entries);
+  }
   for (const auto& [name, tensor] : tensors) {
     header.tensors.push_back({.name = name, .dtype = tensor.dtype(), .shape = tensor.shape()});
   }
@@ -145,10 +151,9 @@ void write_safetensors(const NamedTensors& tensors, const std::string& path,
       header.tensors, [](const StoredTensor& stored) { return -element_size(stored.dtype); });
   int64_t offset = 0;
   for (StoredTensor* const stored : order) {
-    const int64_t bytes =
-        contiguous_layout(stored->shape, stored->dtype).numel() * element_size(stored->dtype);
+    const std::optional<int64_t> bytes = count_bytes(stored->shape, stored->dtype);
     stored->begin = offset;
-    if (__builtin_add_overflow(offset, bytes, &offset)) {
+    if (!bytes || __builtin_add_overflow(offset, *bytes, &offset)) {
       fail<IoError>("save: the tensors' total size overflows");
     }
     stored->end = offset;
@@ -162,7 +167,7 @@ void write_safetensors(const NamedTensors& tensors, const std::string& path,
                   max_header_bytes);
   }
 
-  AtomicFile file(path);
+  AtomicFile file(path, "save");
   file.write(std::as_bytes(std::span(&length, 1)));
   file.write(std::as_bytes(std::span(json)));
   for (const StoredTensor* const stored : order) {

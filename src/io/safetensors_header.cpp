@@ -23,6 +23,10 @@ constexpr std::string_view metadata_key = "__metadata__";
 constexpr std::array<std::string_view, 10> dtype_names{"BOOL", "U8",  "I8",   "I16", "I32",
                                                        "I64",  "F16", "BF16", "F32", "F64"};
 
+[[noreturn]] void refuse_syntax(const InputFile& file, size_t position) {
+  file.refuse(text("is corrupt: its header is not valid JSON at byte {}", position));
+}
+
 /// Reads the header as a stream of events, so that a wrong one is refused at its first fault and
 /// no tree is built for it.
 class HeaderParser final : public nlohmann::json_sax<Json> {
@@ -60,6 +64,10 @@ class HeaderParser final : public nlohmann::json_sax<Json> {
   }
 
   bool key(std::string& key) override {
+    const bool is_entry = depth_ == in_header ? key != metadata_key : is_metadata();
+    if (is_entry && ++entries_ > max_entries) {
+      file_->refuse(text("lists more tensors and metadata than the limit of {}", max_entries));
+    }
     if (depth_ == in_header) {
       name_ = key;
       if (!names_.insert(key).second) refuse_entry("comes twice");
@@ -93,7 +101,7 @@ class HeaderParser final : public nlohmann::json_sax<Json> {
 
   bool parse_error(size_t position, const std::string& /*token*/,
                    const Json::exception& /*error*/) override {
-    file_->refuse(text("is corrupt: its header is not valid JSON at byte {}", position));
+    refuse_syntax(*file_, position);
   }
 
  private:
@@ -164,6 +172,7 @@ class HeaderParser final : public nlohmann::json_sax<Json> {
   const InputFile* file_;
   SafetensorsHeader header_;
   std::set<std::string> names_;
+  int64_t entries_ = 0;
   int depth_ = 0;
 
   // The entry that is being read.
@@ -185,6 +194,8 @@ std::string checked_string(const std::string& value) {
 }  // namespace
 
 SafetensorsHeader parse_header(std::string_view json, const InputFile& file) {
+  // The JSON library takes a zero byte for the end of its input.
+  if (const size_t zero = json.find('\0'); zero != json.npos) refuse_syntax(file, zero + 1);
   HeaderParser parser(file);
   Json::sax_parse(json, &parser);
   return parser.take_header();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <utility>
@@ -15,6 +16,19 @@ namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::json;
+
+constexpr size_t max_path_bytes = 1024;
+
+/// The file itself may be a link, as in Hugging Face's cache: the folder's owner chose where that
+/// leads. Through a link to another folder, the index could choose any file.
+bool leaves(const fs::path& folder, const fs::path& file) {
+  if (file.is_absolute() || std::ranges::find(file, "..") != file.end()) return true;
+  if (!file.has_parent_path()) return false;
+  std::error_code absent;
+  const fs::path outer = fs::canonical(folder / ".", absent);
+  const fs::path inner = fs::canonical(folder / file.parent_path(), absent);
+  return !absent && std::ranges::mismatch(outer, inner).in1 != outer.end();
+}
 
 /// Reads the index as a stream of events, so that no tree is built for some other large JSON file.
 class IndexParser final : public nlohmann::json_sax<Json> {
@@ -32,18 +46,27 @@ class IndexParser final : public nlohmann::json_sax<Json> {
   bool number_integer(int64_t value) override { return plain_value(std::to_string(value)); }
   bool number_unsigned(uint64_t value) override { return plain_value(std::to_string(value)); }
   bool number_float(double /*value*/, const std::string& text) override {
-    return plain_value(text);
+    // The JSON library has put in the decimal point of the host's locale.
+    std::string written = text;
+    const size_t point = written.find_first_not_of("0123456789+-eE");
+    if (point != std::string::npos) written[point] = '.';
+    return plain_value(written);
   }
   bool binary(binary_t& /*value*/) override { return false; }
 
   bool string(std::string& value) override {
     if (!is_in("weight_map")) return plain_value(value);
     if (!names_.insert(key_).second) refuse_entry("twice");
-    index_.places.push_back({.name = key_, .path = path_of(value)});
+    const auto [shard, is_new] = shards_.emplace(value, index_.paths.size());
+    if (is_new) index_.paths.push_back(path_of(value));
+    index_.places.push_back({.name = key_, .shard = shard->second});
     return true;
   }
 
   bool key(std::string& key) override {
+    if ((is_in("weight_map") || is_in("metadata")) && ++entries_ > max_entries) {
+      file_->refuse(text("lists more tensors and metadata than the limit of {}", max_entries));
+    }
     key_ = key;
     return true;
   }
@@ -87,21 +110,24 @@ class IndexParser final : public nlohmann::json_sax<Json> {
     return true;
   }
 
-  /// Only the name is judged. Links in the folder are its owner's doing, and Hugging Face's cache
-  /// is made of them.
   [[nodiscard]] std::string path_of(const std::string& name) const {
     if (name.empty() || name.find('\0') != std::string::npos) refuse_entry("without a file's name");
-    const fs::path path = name;
-    if (path.is_absolute() || std::ranges::find(path, "..") != path.end()) {
+    if (name.size() > max_path_bytes) {
+      refuse_entry(text("in a file whose name is past the limit of {} bytes", max_path_bytes));
+    }
+    if (leaves(folder_, name)) {
       refuse_entry(text("in {}, which is outside its folder", quoted_name(name)));
     }
-    return (folder_ / path.lexically_normal()).string();
+    return (folder_ / fs::path(name).lexically_normal()).string();
   }
 
   const InputFile* file_;
   fs::path folder_;
   ShardIndex index_;
   std::set<std::string> names_;
+  /// Positions in `index_.paths`, by the names that the index gives.
+  std::map<std::string, size_t> shards_;
+  int64_t entries_ = 0;
   bool has_map_ = false;
 
   int depth_ = 0;

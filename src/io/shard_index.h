@@ -13,9 +13,11 @@ namespace weft::io {
 struct ShardIndex {
   struct Place {
     std::string name;
-    std::string path;  ///< Inside the index's folder, and beginning with it.
+    size_t shard;  ///< A position in `paths`.
   };
 
+  /// Inside the index's folder, and beginning with it.
+  std::vector<std::string> paths;
   std::vector<Place> places;
   Metadata metadata;
 };

@@ -100,6 +100,8 @@ struct detail::TrainingStateAccess {
     const auto call = [&](const Part& part, const auto& function) {
       try {
         function(saved[part.name_]);
+      } catch (const OutOfMemory&) {
+        throw;
       } catch (const Error& error) {
         fail<Error>("in {}: {}", io::quoted_name(part.name_), error.what());
       }
@@ -193,6 +195,8 @@ void load_checkpoint(const TrainingState& state, const std::string& path,
   try {
     Access::check_names(state, saved, options.strict);
     Access::restore(state, saved);
+  } catch (const OutOfMemory&) {
+    throw;  // It is no fault of the file's.
   } catch (const Error& error) {
     fail<IoError>("load_checkpoint: nothing was restored from {}: {}", path, error.what());
   }

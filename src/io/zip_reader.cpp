@@ -1,13 +1,11 @@
 #include "io/zip_reader.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
 #include "core/fail.h"
-#include "io/diagnose.h"
 #include "io/limits.h"
 #include "io/quote.h"
 
@@ -33,8 +31,7 @@ std::string lead_for(const zip_stat_t& entry) {
 
 ZipReader::ZipReader(const InputFile& file) : file_(&file) {
   // libzip closes the descriptor if it succeeds.
-  const int descriptor = fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0);
-  if (descriptor < 0) file.refuse(text("cannot be opened: {}", last_system_error()));
+  const int descriptor = file.duplicate();
   int code = ZIP_ER_OK;
   archive_.reset(zip_fdopen(descriptor, 0, &code));
   if (archive_ == nullptr) {
@@ -47,10 +44,14 @@ ZipReader::ZipReader(const InputFile& file) : file_(&file) {
 }
 
 void ZipReader::list_entries() {
+  const int64_t count = zip_get_num_entries(archive_.get(), 0);
+  if (count > max_entries) {
+    file_->refuse(text("has {} members, past the limit of {}", count, max_entries));
+  }
   // Members that overlap could otherwise claim the same bytes many times.
   auto unclaimed = static_cast<uint64_t>(file_->size());
   uint64_t inflated = 0;
-  for (int64_t i = 0; i < zip_get_num_entries(archive_.get(), 0); ++i) {
+  for (int64_t i = 0; i < count; ++i) {
     zip_stat_t entry;
     if (zip_stat_index(archive_.get(), i, 0, &entry) != 0) {
       file_->refuse(text("is corrupt: {}", zip_strerror(archive_.get())));

@@ -9,8 +9,9 @@
 #include <memory>
 
 #include "core/fail.h"
+#include "io/atomic_file.h"
 #include "io/elements.h"
-#include "io/file.h"
+#include "io/limits.h"
 #include "io/quote.h"
 #include "io/zip_reader.h"
 
@@ -19,7 +20,7 @@ namespace {
 
 /// What libzip writes to: an empty archive, which is an `AtomicFile` underneath.
 struct Destination {
-  explicit Destination(const std::string& path) : file(path) {}
+  explicit Destination(const std::string& path) : file(path, "save") {}
 
   static zip_int64_t callback(void* self, void* data, zip_uint64_t size, zip_source_cmd_t command) {
     Destination& destination = *static_cast<Destination*>(self);
@@ -105,6 +106,10 @@ void write_members(const std::vector<NewMember>& members, Destination& destinati
 }  // namespace
 
 void write_zip(const std::vector<NewMember>& members, const std::string& path, bool compress) {
+  if (members.size() > max_entries) {
+    fail<IoError>("save: there are {} tensors, past the limit of {}; stack them", members.size(),
+                  max_entries);
+  }
   for (const NewMember& member : members) {
     const bool has_controls =
         std::ranges::any_of(member.name, [](uint8_t byte) { return byte < ' '; });

@@ -57,6 +57,13 @@ EventFile::EventFile(const std::string& folder) {
   }
 }
 
+EventFile::~EventFile() {
+  if (size() == 0) unlink(path_.c_str());
+}
+
+// Asked each time, since a forked child may have added to it.
+int64_t EventFile::size() const { return lseek(file_.get(), 0, SEEK_END); }
+
 void EventFile::append(std::string_view record) {
   std::string framed(monitor::bytes_of(uint64_t{record.size()}));
   framed += monitor::bytes_of(checksum(framed));
@@ -64,13 +71,13 @@ void EventFile::append(std::string_view record) {
   framed += monitor::bytes_of(checksum(record));
 
   const std::lock_guard lock(mutex_);
+  const int64_t before = size();
   if (!io::write_all(file_, std::as_bytes(std::span(framed)))) {
     const std::string cause = io::last_system_error();
     // Half a record would hide all that come after it.
-    std::ignore = ftruncate(file_.get(), size_);
+    std::ignore = ftruncate(file_.get(), before);
     fail<IoError>("SummaryWriter: cannot write {}: {}", path_, cause);
   }
-  size_ += std::ssize(framed);
 }
 
 }  // namespace weft::detail

@@ -13,15 +13,20 @@ namespace weft::detail {
 class EventFile {
  public:
   explicit EventFile(const std::string& folder);
+  /// Removes the file if it has no record, as when the disk was full from the start.
+  ~EventFile();
+  EventFile(const EventFile&) = delete;
+  EventFile& operator=(const EventFile&) = delete;
 
   /// If it throws, the file is as it was.
   void append(std::string_view record);
 
  private:
+  [[nodiscard]] int64_t size() const;
+
   std::string path_;
   io::Descriptor file_;
   ForkSafeMutex mutex_;
-  int64_t size_ = 0;
 };
 
 }  // namespace weft::detail

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/function_ref.h"
 #include "weft/core/tensor.h"
 
 namespace weft::vision {
@@ -19,6 +20,11 @@ struct Encoded {
   std::string_view bytes;
   std::string subject;  ///< Such as "read_image: cat.png".
 };
+
+/// The uint8 [H, W, C] that `read_rows` writes, given the first row and the distance between rows.
+/// It throws `OutOfMemory` only if the file holds them all.
+[[nodiscard]] Tensor read_pixels(const Shape& shape,
+                                 FunctionRef<void(uint8_t* first, int64_t stride)> read_rows);
 
 // Both return uint8 [H, W, C]: grey or RGB, and then alpha if there is any.
 [[nodiscard]] Tensor decode_png(const Encoded& file);

@@ -12,6 +12,8 @@ namespace weft::vision {
 namespace {
 
 constexpr int64_t max_pixels = int64_t{1} << 28;
+/// libpng's own default. It sets aside whole rows before it reads any.
+constexpr int64_t max_side = 1'000'000;
 
 using Decoder = Tensor (*)(const Encoded&);
 
@@ -84,12 +86,29 @@ Tensor decode(const Encoded& file, const ReadImageOptions& options) {
 void Encoded::refuse(const std::string& cause) const { fail<IoError>("{} {}", subject, cause); }
 
 void Encoded::check_claim(int64_t height, int64_t width, int64_t least_bytes) const {
+  if (std::max(height, width) > max_side) {
+    refuse(text("claims {} by {} pixels, past the limit of {} a side", height, width, max_side));
+  }
   if (height * width > max_pixels) {
     refuse(text("claims {} by {} pixels, past the limit of {}", height, width, max_pixels));
   }
   if (least_bytes > std::ssize(bytes)) {
     refuse(text("is truncated: {} bytes cannot hold {} by {} pixels", bytes.size(), height, width));
   }
+}
+
+Tensor read_pixels(const Shape& shape, FunctionRef<void(uint8_t*, int64_t)> read_rows) {
+  Tensor pixels;
+  try {
+    pixels = empty(shape, {.dtype = uint8});
+  } catch (const OutOfMemory&) {
+    // More memory is no remedy for a damaged file, so it is decoded without being kept.
+    Tensor row = empty({shape[1], shape[2]}, {.dtype = uint8});
+    read_rows(row.data<uint8_t>(), 0);
+    throw;
+  }
+  read_rows(pixels.data<uint8_t>(), pixels.strides()[0]);
+  return pixels;
 }
 
 Tensor read_image(const std::string& path, const ReadImageOptions& options) {

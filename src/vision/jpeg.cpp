@@ -17,6 +17,7 @@ namespace {
 
 /// Each scan of a progressive file visits the whole image. Encoders write about ten.
 constexpr int max_scans = 500;
+constexpr int64_t max_unbacked_pixels = 1 << 24;
 
 /// The inks are stored inverted, as Adobe's programs began doing.
 Tensor rgb_from_cmyk(const Tensor& inks) {
@@ -53,22 +54,24 @@ class JpegDecoder {
     });
     const int64_t height = jpeg_.image_height;
     const int64_t width = jpeg_.image_width;
-    // A Huffman code takes at least one bit for each block of pixels.
-    const int64_t least_bits = jpeg_.arith_code == TRUE ? 0 : height * width / DCTSIZE2;
+    // A Huffman code takes at least one bit for each block of pixels. An arithmetic code may take
+    // none, and never runs out, so only a small image is let off.
+    const bool is_let_off = jpeg_.arith_code == TRUE && height * width <= max_unbacked_pixels;
+    const int64_t least_bits = is_let_off ? 0 : height * width / DCTSIZE2;
     file_->check_claim(height, width, least_bits / 8);
     if (jpeg_.out_color_space == JCS_UNKNOWN) {
       file_->refuse(text("has {} channels, and is not grey, RGB or CMYK", jpeg_.num_components));
     }
 
     guarded([&] { jpeg_start_decompress(&jpeg_); });
-    Tensor pixels = empty({height, width, jpeg_.output_components}, {.dtype = uint8});
-    uint8_t* const first = pixels.data<uint8_t>();
-    const int64_t stride = pixels.strides()[0];
-    guarded([&] {
-      while (jpeg_.output_scanline < height) {
-        uint8_t* row = first + (jpeg_.output_scanline * stride);
-        jpeg_read_scanlines(&jpeg_, &row, 1);
-      }
+    const Shape shape{height, width, jpeg_.output_components};
+    const Tensor pixels = read_pixels(shape, [&](uint8_t* first, int64_t stride) {
+      guarded([&] {
+        while (jpeg_.output_scanline < height) {
+          uint8_t* row = first + (jpeg_.output_scanline * stride);
+          jpeg_read_scanlines(&jpeg_, &row, 1);
+        }
+      });
     });
     return jpeg_.out_color_space == JCS_CMYK ? rgb_from_cmyk(pixels) : pixels;
   }

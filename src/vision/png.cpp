@@ -8,7 +8,6 @@
 #include "core/fail.h"
 #include "io/limits.h"
 #include "vision/decoders.h"
-#include "weft/ops/creation.h"
 
 namespace weft::vision {
 namespace {
@@ -46,16 +45,16 @@ class PngDecoder {
       passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
     });
-    Tensor pixels = empty({height, width, png_get_channels(png_, info_)}, {.dtype = uint8});
-    uint8_t* const first = pixels.data<uint8_t>();
-    const int64_t stride = pixels.strides()[0];
-    guarded([&] {
-      for (int pass = 0; pass < passes; ++pass) {
-        for (int64_t row = 0; row < height; ++row)
-          png_read_row(png_, first + (row * stride), nullptr);
-      }
+    const int64_t channels = png_get_channels(png_, info_);
+    return read_pixels({height, width, channels}, [&](uint8_t* first, int64_t stride) {
+      guarded([&] {
+        for (int pass = 0; pass < passes; ++pass) {
+          for (int64_t row = 0; row < height; ++row) {
+            png_read_row(png_, first + (row * stride), nullptr);
+          }
+        }
+      });
     });
-    return pixels;
   }
 
  private:

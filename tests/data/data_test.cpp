@@ -1,16 +1,18 @@
-#include <zlib.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <string>
 #include <vector>
 
 #include "data/idx_files.h"
+#include "io/file_bytes.h"
 #include "support/expect.h"
 #include "support/temp_dir.h"
 
 namespace weft {
 namespace {
 
+using test::gzipped;
 using test::idx_file;
 using test::TempDir;
 using Four = std::array<std::string, 4>;
@@ -19,14 +21,6 @@ const Four usual_names{"train-images-idx3-ubyte", "train-labels-idx1-ubyte",
                        "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte"};
 const Four small_set{idx_file({2, 2, 3}, "abcdefghijk\xff"), idx_file({2}, "\x09\xc8"),
                      idx_file({1, 2, 3}, "mnopqr"), idx_file({1}, "\x03")};
-
-std::string gzipped(const std::string& bytes) {
-  const TempDir folder;
-  gzFile file = gzopen((folder / "gz").c_str(), "wb");
-  gzwrite(file, bytes.data(), bytes.size());
-  gzclose(file);
-  return test::read_file(folder / "gz");
-}
 
 void write_set(const TempDir& folder, const std::string& prefix = "",
                const Four& names = usual_names) {
@@ -97,6 +91,9 @@ TEST(Mnist, NamesWhatIsMissing) {
   std::filesystem::remove(folder / usual_names[3]);
   EXPECT_FAILS(data::load_mnist(folder.path()), IoError, folder.path(),
                "no t10k-labels-idx1-ubyte");
+  // Opening it as a file would wait for a writer.
+  ASSERT_EQ(mkfifo((folder / usual_names[3]).c_str(), 0600), 0);
+  EXPECT_FAILS(data::load_mnist(folder.path()), IoError, "not a regular file");
 }
 
 TEST(Mnist, RefusesEveryTruncation) {
@@ -128,6 +125,7 @@ TEST(Mnist, NamesDamageAndWrongKinds) {
 TEST(Mnist, RefusesAHeaderThatClaimsTooMuch) {
   EXPECT_FAILS(load_with(0, idx_file({10'000'000, 28, 28}, "abc")), IoError, "3 of the 7840000000");
   EXPECT_FAILS(load_with(0, idx_file({~0U, ~0U, ~0U}, "abc")), IoError, "limit of 8 GiB");
+  EXPECT_FAILS(load_with(0, idx_file({1U << 30, ~0U, 0}, "")), IoError, "limit of 8 GiB");
   EXPECT_FAILS(load_with(0, idx_file({0, ~0U, ~0U}, "")), IoError, "limit of 8 GiB");
 }
 

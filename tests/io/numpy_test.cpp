@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <string>
 
 #include "io/samples.h"
@@ -13,14 +12,6 @@ NamedTensors numpys_dtypes() {
   NamedTensors tensors = every_dtype();
   tensors.erase("bfloat16");
   return tensors;
-}
-
-std::string npy_file(const std::string& header, const std::string& elements = "") {
-  return "\x93NUMPY" + little_endian(1, 2) + little_endian(header.size(), 2) + header + elements;
-}
-
-std::string header_for(const std::string& descr, const std::string& shape) {
-  return "{'descr': " + descr + ", 'fortran_order': False, 'shape': " + shape + ", }";
 }
 
 Tensor load_npy(const std::string& bytes) { return load_tensor(scratch_file(bytes)); }
@@ -68,7 +59,7 @@ TEST(Npz, RefusesToLoseAnything) {
 }
 
 TEST(Npz, NamesDamage) {
-  const std::string array = npy_file(header_for("'|u1'", "(2,)"), "ab");
+  const std::string array = npy_file(npy_header("'|u1'", "(2,)"), "ab");
   const std::string whole = zip_file({{"w.npy", array}});
   EXPECT_IDENTICAL(load_bytes(whole).at("w").to(int64), tensor({97, 98}));
   for (size_t length = 4; length < whole.size(); ++length) {
@@ -88,7 +79,7 @@ TEST(Npz, DoesNotAllocateAFalseClaim) {
   const auto block = [](const std::string& bytes) {
     return '\0' + little_endian(bytes.size(), 2) + little_endian(~bytes.size(), 2) + bytes;
   };
-  std::string stream = block(npy_file(header_for("'|u1'", "(900000000,)")));
+  std::string stream = block(npy_file(npy_header("'|u1'", "(900000000,)")));
   EXPECT_FAILS(load_bytes(zip_file({{"w.npy", stream, 1'000'000'000}})), IoError,
                "claims 1000000000 bytes");
 
@@ -97,25 +88,6 @@ TEST(Npz, DoesNotAllocateAFalseClaim) {
   const int64_t before = memory_stats().peak_allocated_bytes;
   EXPECT_FAILS(load_bytes(zip_file({{"w.npy", stream, 1'000'000'000}})), IoError, "\"w.npy\"");
   EXPECT_LT(memory_stats().peak_allocated_bytes - before, 16'000'000);
-}
-
-TEST(Npz, PassesFourGibibytes) {
-  if (std::getenv("WEFT_HUGE_FILES") == nullptr) {
-    GTEST_SKIP() << "it takes 5 GiB of disk and 8 GiB of memory; set WEFT_HUGE_FILES=1";
-  }
-  const TempDir folder;
-  const std::string path = folder / "huge.npz";
-  constexpr int64_t size = int64_t{5} << 29;
-  {
-    const Tensor bytes = zeros({size + 1}, {.dtype = uint8});
-    bytes[-1].fill_(7);
-    bytes[-2].fill_(3);
-    save({{"a", bytes.narrow(0, 0, size)}, {"b", bytes.narrow(0, 1, size)}}, path);
-  }
-  const NamedTensors loaded = load(path);
-  EXPECT_EQ(loaded.at("b").numel(), size);
-  EXPECT_EQ(loaded.at("a").narrow(0, size - 2, 2).to_vector<int>(), (std::vector{0, 3}));
-  EXPECT_EQ(loaded.at("b").narrow(0, size - 2, 2).to_vector<int>(), (std::vector{3, 7}));
 }
 
 TEST(Npy, SavesAsNumPyDoes) {
@@ -137,12 +109,12 @@ TEST(Npy, ReadsAnySpellingOfItsHeader) {
                                           std::string{0, 3, 1, 4, 2, 5}));
   EXPECT_IDENTICAL(loaded.to(int64), tensor({{0, 1, 2}, {3, 4, 5}}));
   EXPECT_TRUE(loaded.is_contiguous());
-  EXPECT_IDENTICAL(load_npy(npy_file(header_for("'|b1'", "()"), "\7")).to(int64), tensor(1));
+  EXPECT_IDENTICAL(load_npy(npy_file(npy_header("'|b1'", "()"), "\7")).to(int64), tensor(1));
 }
 
 TEST(Npy, NamesWhatItCannotRead) {
   const auto with = [](const std::string& descr, const std::string& shape) {
-    return load_npy(npy_file(header_for(descr, shape), "12345678"));
+    return load_npy(npy_file(npy_header(descr, shape), "12345678"));
   };
   EXPECT_FAILS(with("'<c8'", "()"), IoError, "<c8", "astype");
   EXPECT_FAILS(with("''", "()"), IoError, "astype");
@@ -151,13 +123,14 @@ TEST(Npy, NamesWhatItCannotRead) {
   EXPECT_FAILS(with("'<f4'", "(-1,)"), IoError, "a size from 0");
   EXPECT_FAILS(with("'<f4'", "(9223372036854775808,)"), IoError, "a size from 0");
   EXPECT_FAILS(with("'<f4'", "(0, 4294967296, 4294967296)"), IoError, "overflows");
+  EXPECT_FAILS(with("'|u1'", "(0, 4611686018427387904)"), IoError, "overflows");
   EXPECT_FAILS(with("'<f4'", "(1,1,1,1,1,1,1,1,1,1,1,1,1)"), IoError, "12 dimensions");
   EXPECT_FAILS(with("'<f4'", "(1000000000000,)"), IoError, "8 bytes left", "4000000000000");
   EXPECT_FAILS(load_npy(npy_file("{'descr': '<f4'}")), IoError, "lacks");
   EXPECT_FAILS(load_npy("\x93NUMPY\4\1ab"), IoError, "version 4");
   EXPECT_FAILS(load_npy("\x93NUMPY\2\1\xff\xff\xff\xff"), IoError, "limit of 1048576");
 
-  const std::string whole = npy_file(header_for("'<f4'", "(1, 2)"), "12345678");
+  const std::string whole = npy_file(npy_header("'<f4'", "(1, 2)"), "12345678");
   for (size_t length = 6; length < whole.size(); ++length) {
     EXPECT_FAILS(load_npy(whole.substr(0, length)), IoError, "truncated") << length;
   }

@@ -1,41 +1,20 @@
 #include <string>
 #include <vector>
 
+#include "io/pickles.h"
 #include "io/samples.h"
 #include "support/source_file.h"
 
 namespace weft::test {
 namespace {
 
+using namespace pickles;
+
 const std::string checkpoint = source_file("io/from_python.pt");
 
-// Pieces of pickles, in the opcodes that Python's pickletools.py documents.
-std::string word(const std::string& letters) {
-  return "X" + little_endian(letters.size(), 4) + letters;
-}
-std::string integer(int64_t value) { return "\x8a\x08" + little_endian(value, 8); }
-std::string integers(const std::vector<int64_t>& values) {
-  std::string tuple = "(";
-  for (const int64_t value : values) tuple += integer(value);
-  return tuple + "t";
-}
-std::string call(const std::string& module, const std::string& name, const std::string& arguments) {
-  return "c" + module + "\n" + name + "\n(" + arguments + "tR";
-}
-std::string dict(const std::string& entries) { return "}(" + entries + "u"; }
-
-/// A tensor on a storage of three int16.
-std::string view(int64_t offset, const std::vector<int64_t>& shape,
-                 const std::vector<int64_t>& strides, const std::string& type = "ShortStorage") {
-  const std::string storage = "(" + word("storage") + "ctorch\n" + type + "\n" + word("0") +
-                              word("cuda:0") + integer(3) + "tQ";
-  return call("torch._utils", "_rebuild_tensor_v2",
-              storage + integer(offset) + integers(shape) + integers(strides) + "\x89}");
-}
-
+/// Its storage has three int16.
 std::string archive(const std::string& pickle, const ZipMember& extra = {"a/version", "3"}) {
-  return zip_file(
-      {{"a/data.pkl", "\x80\x02" + pickle + "."}, {"a/data/0", {1, 0, 2, 0, 3, 0}}, extra});
+  return zip_file({{"a/data.pkl", program(pickle)}, {"a/data/0", {1, 0, 2, 0, 3, 0}}, extra});
 }
 
 NamedTensors load_pickle(const std::string& pickle) { return load_bytes(archive(pickle)); }
@@ -131,6 +110,9 @@ TEST(PyTorchFile, KeepsViewsInsideTheirStorage) {
     EXPECT_FAILS(load_value(wrong), IoError, "\"w\"", "corrupt");
   }
   EXPECT_FAILS(load_value(view(0, {INT64_MAX, 2}, {0, 0})), IoError, "overflows");
+  for (const int64_t rows : {0, 1}) {
+    EXPECT_FAILS(load_value(view(0, {rows, int64_t{1} << 61}, {0, 0})), IoError, "overflows");
+  }
   EXPECT_FAILS(load_value(view(0, std::vector<int64_t>(13, 1), {})), IoError, "12 dimensions");
   EXPECT_FAILS(load_value("(" + view(0, {}, {}, "ByteStorage") + view(0, {}, {}) + "t"), IoError,
                "another dtype");
@@ -145,6 +127,10 @@ TEST(PyTorchFile, BoundsItsWork) {
   std::string widening = "N";
   for (int level = 0; level < 8; ++level) widening += "q\1(h\1" + std::string(99, '2') + "t";
   EXPECT_FAILS(load_pickle(widening), IoError, "limit of 16000000 values");
+  // One long key is in the name of each of 40 tensors.
+  const std::string many = "(" + view(0, {}, {}) + std::string(39, '2') + "t";
+  EXPECT_FAILS(load_pickle(dict(word(std::string(1'000'000, 'k')) + many)), IoError,
+               "names past the limit of 32000000");
   // A dict that holds itself.
   EXPECT_EQ(load_pickle("}q\1(" + word("self") + "h\1" + word("w") + view(0, {}, {}) + "u").size(),
             1U);

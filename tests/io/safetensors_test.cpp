@@ -1,11 +1,5 @@
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <csignal>
-#include <filesystem>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -17,20 +11,15 @@
 namespace weft {
 namespace {
 
-namespace fs = std::filesystem;
 using test::every_dtype;
 using test::expect_holds;
+using test::little_endian;
 using test::load_bytes;
 using test::read_file;
 using test::TempDir;
-using Names = std::set<std::string>;
-
-std::string with_length(uint64_t length, const std::string& rest) {
-  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + rest;
-}
 
 NamedTensors load_header(const std::string& json, const std::string& data = "") {
-  return load_bytes(with_length(json.size(), json + data));
+  return load_bytes(test::safetensors_file(json, data));
 }
 
 std::string entry(const std::string& dtype, const std::string& shape, const std::string& offsets) {
@@ -161,10 +150,10 @@ TEST(Safetensors, NamesMissingFilesAndWrongKinds) {
   EXPECT_FAILS(load_bytes("abc"), IoError, "too short");
   EXPECT_FAILS(load_bytes("<!DOCTYPE html>"), IoError, "HTML page");
   EXPECT_FAILS(load_bytes("version https://git-lfs.github.com/spec/v1\n"), IoError, "Git LFS");
-  EXPECT_FAILS(load_bytes(with_length(0x0403'4b50, "archive")), IoError, "zip archive");
+  EXPECT_FAILS(load_bytes(little_endian(0x0403'4b50, 8) + "archive"), IoError, "zip archive");
   EXPECT_FAILS(load_bytes("int f() { return 0; }"), IoError,
                "not a safetensors, NumPy or PyTorch file");
-  EXPECT_FAILS(load_bytes(with_length(UINT64_MAX, "{}")), IoError, "limit of 100000000");
+  EXPECT_FAILS(load_bytes(little_endian(UINT64_MAX, 8) + "{}"), IoError, "limit of 100000000");
 }
 
 TEST(Safetensors, RefusesEveryTruncation) {
@@ -180,6 +169,7 @@ TEST(Safetensors, RefusesEveryTruncation) {
 TEST(Safetensors, ChecksEveryField) {
   EXPECT_FAILS(load_header("{", "}"), IoError, "not valid JSON");
   EXPECT_FAILS(load_header("{\"\xff\":1}"), IoError, "not valid JSON");
+  EXPECT_FAILS(load_header(std::string("{}\0x", 4)), IoError, "not valid JSON at byte 3");
   EXPECT_FAILS(load_header("[]"), IoError, "not a JSON object");
   EXPECT_FAILS(load_header(R"({"__metadata__":{"a":1}})"), IoError, "\"a\"", "not text");
   EXPECT_FAILS(load_entry("3"), IoError, "\"w\" is not a JSON object");
@@ -196,6 +186,7 @@ TEST(Safetensors, ChecksEveryField) {
   EXPECT_FAILS(load_entry(entry("U8", "[1,1,1,1,1,1,1,1,1,1,1,1,1]", "[0,1]")), IoError,
                "more than 12");
   EXPECT_FAILS(load_entry(entry("U8", "[0,4294967296,4294967296]", "[0,0]")), IoError, "overflows");
+  EXPECT_FAILS(load_entry(entry("U8", "[0,4611686018427387904]", "[0,0]")), IoError, "overflows");
   EXPECT_FAILS(load_entry(entry("U8", "[1]", "[1]")), IoError, "two data_offsets");
   EXPECT_FAILS(load_entry(entry("F32", "[2]", "[8,0]")), IoError, "takes 8 bytes");
   EXPECT_FAILS(load_entry(entry("U8", "[1]", "[1,2]"), "ab"), IoError, "gap");
@@ -205,105 +196,6 @@ TEST(Safetensors, ChecksEveryField) {
   const std::string byte = entry("U8", "[1]", "[0,1]");
   EXPECT_FAILS(load_entry(byte + R"(,"v":)" + byte, "a"), IoError, "\"v\" overlaps");
   EXPECT_FAILS(load_entry(byte + R"(,"w":)" + byte, "a"), IoError, "\"w\" comes twice");
-}
-
-/// A folder in which one save has succeeded.
-struct Save : testing::Test {
-  Save() { save(earlier, path); }
-
-  /// Saves a file that is over the size limit in a child, which takes `on_limit` halfway through.
-  /// The child exits with 0 if the save throws the right error. Returns its wait status.
-  static int save_in_limited_child(const std::string& path, void (*on_limit)(int)) {
-    const Tensor large = zeros({10'000});
-    const pid_t child = fork();
-    if (child == 0) {
-      const rlimit limit{.rlim_cur = 20'000, .rlim_max = 20'000};
-      setrlimit(RLIMIT_FSIZE, &limit);
-      std::signal(SIGXFSZ, on_limit);
-      _exit(test::fails([&] { save_one(large, path); }, typeid(IoError), {path, "too large"}) ? 0
-                                                                                              : 1);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    return status;
-  }
-
-  static void save_one(const Tensor& tensor, const std::string& path) {
-    path.ends_with(".npy") ? save(tensor, path) : save({{"w", tensor}}, path);
-  }
-
-  TempDir folder;
-  std::string path = folder / "w";
-  NamedTensors earlier{{"w", ones({3})}};
-  NamedTensors later{{"w", zeros({2})}};
-};
-
-TEST_F(Save, ThatFailsLeavesTheEarlierFileAndNoLitter) {
-  const Names names{"w", "w.npy", "w.npz"};
-  for (const std::string& name : names) {
-    save_one(ones({3}), folder / name);
-    EXPECT_EQ(save_in_limited_child(folder / name, SIG_IGN), 0) << name;
-    EXPECT_IDENTICAL(load_tensor(folder / name), ones({3}));
-  }
-  EXPECT_EQ(folder.names(), names);
-}
-
-TEST_F(Save, ThatIsKilledLeavesTheEarlierFile) {
-  for (const char* const name : {"w", "w.npy", "w.npz"}) {
-    save_one(ones({3}), folder / name);
-    const int status = save_in_limited_child(folder / name, [](int) { std::raise(SIGKILL); });
-    EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
-    EXPECT_IDENTICAL(load_tensor(folder / name), ones({3}));
-    save_one(zeros({2}), folder / name);
-    EXPECT_IDENTICAL(load_tensor(folder / name), zeros({2}));
-  }
-}
-
-TEST_F(Save, RefusesWhatTheFormatCannotHold) {
-  EXPECT_FAILS(save({{"a", Tensor()}}, path), Error, "\"a\"", "undefined");
-  EXPECT_FAILS(save({{"a", ones({1}, {.device = Device::meta()})}}, path), DeviceError, "\"a\"",
-               "meta");
-  EXPECT_FAILS(save({{"__metadata__", ones({1})}}, path), IoError, "reserves");
-  EXPECT_FAILS(save({{"caf\xe9", ones({1})}}, path), IoError, "UTF-8");
-  EXPECT_FAILS(save(later, path, {.metadata = {{"a", "\xff"}}}), IoError, "UTF-8");
-  expect_holds(path, earlier);
-  EXPECT_EQ(folder.names(), Names{"w"});
-}
-
-TEST_F(Save, RefusesWhatIsNotAFile) {
-  ASSERT_EQ(mkfifo((folder / "pipe").c_str(), 0600), 0);
-  fs::create_symlink("loop", folder / "loop");
-  EXPECT_FAILS(save(later, ""), IoError, "empty");
-  EXPECT_FAILS(save(later, folder.path()), IoError, "folder");
-  EXPECT_FAILS(save(later, folder / "pipe"), IoError, "not a regular file");
-  EXPECT_FAILS(save(later, folder / "loop"), IoError, "symbolic links");
-  EXPECT_FAILS(save(later, folder / "absent/w"), IoError, "absent/w", "No such file");
-  EXPECT_EQ(folder.names(), (Names{"loop", "pipe", "w"}));
-}
-
-TEST_F(Save, RefusesAReadOnlyFile) {
-  if (geteuid() == 0) GTEST_SKIP() << "no file is read-only to root";
-  fs::permissions(path, fs::perms::owner_read);
-  EXPECT_FAILS(save(later, path), IoError, "Permission denied");
-  expect_holds(path, earlier);
-}
-
-TEST_F(Save, KeepsPermissions) {
-  for (const mode_t mode : {0600, 0666}) {
-    ASSERT_EQ(chmod(path.c_str(), mode), 0);
-    save(later, path);
-    EXPECT_EQ(static_cast<mode_t>(fs::status(path).permissions()), mode);
-  }
-}
-
-TEST_F(Save, WritesThroughLinks) {
-  fs::create_symlink("w", folder / "link");
-  fs::create_symlink("new", folder / "dangling");
-  save(later, folder / "link");
-  save(later, folder / "dangling");
-  EXPECT_TRUE(fs::is_symlink(folder / "link") && fs::is_symlink(folder / "dangling"));
-  expect_holds(path, later);
-  expect_holds(folder / "new", later);
 }
 
 }  // namespace

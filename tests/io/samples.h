@@ -1,13 +1,9 @@
 #pragma once
 
-#include <zlib.h>
-
-#include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <string>
-#include <vector>
 
+#include "io/file_bytes.h"
 #include "support/expect.h"
 #include "support/temp_dir.h"
 
@@ -41,37 +37,6 @@ inline void expect_holds(const std::string& path, const NamedTensors& expected,
 }
 
 inline NamedTensors load_bytes(const std::string& bytes) { return load(scratch_file(bytes)); }
-
-[[nodiscard]] inline std::string little_endian(uint64_t value, size_t bytes) {
-  return {reinterpret_cast<const char*>(&value), bytes};
-}
-
-struct ZipMember {
-  std::string name;
-  std::string stored;
-  /// Makes `stored` a deflate stream that claims to unpack to this size.
-  std::optional<uint32_t> inflated{};
-};
-
-/// The bytes of a zip archive, as PKWARE's APPNOTE lays it out.
-[[nodiscard]] inline std::string zip_file(const std::vector<ZipMember>& members) {
-  std::string body;
-  std::string directory;
-  for (const auto& [name, stored, inflated] : members) {
-    const uLong crc = crc32(0, reinterpret_cast<const Bytef*>(stored.data()), stored.size());
-    std::string fields = little_endian(20, 4) + little_endian(inflated ? 8 : 0, 6);
-    for (const size_t number :
-         {crc, stored.size(), inflated ? *inflated : stored.size(), name.size()}) {
-      fields += little_endian(number, 4);
-    }
-    directory.append("PK\1\2").append(little_endian(20, 2)).append(fields).append(10, '\0');
-    directory.append(little_endian(body.size(), 4)).append(name);
-    body.append("PK\3\4").append(fields).append(name).append(stored);
-  }
-  const std::string count = little_endian(members.size(), 2);
-  return body + directory + "PK\5\6" + little_endian(0, 4) + count + count +
-         little_endian(directory.size(), 4) + little_endian(body.size(), 6);
-}
 
 /// Changes each byte of `whole` in a few ways. Every result must be read, or refused with an
 /// `IoError`. Returns how many were refused.

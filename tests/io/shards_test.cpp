@@ -55,7 +55,23 @@ TEST_F(Shards, CannotBeOutsideTheFolder) {
   }
 }
 
+TEST_F(Shards, CannotBeChosenThroughALinkToAnotherFolder) {
+  fs::create_directory_symlink("..", root / "model/up");
+  EXPECT_FAILS(load(index_of(R"("w": "up/outside")")), IoError, "outside its folder");
+  // Its name only begins like the folder's.
+  fs::create_directory(root / "model2");
+  fs::copy_file(root / "outside", root / "model2/one");
+  EXPECT_FAILS(load(index_of(R"("w": "up/model2/one")")), IoError, "outside its folder");
+
+  fs::create_directory(root / "model/parts");
+  fs::copy_file(root / "model/one", root / "model/parts/one");
+  fs::create_directory_symlink("model", root / "alias");
+  static_cast<void>(index_of(R"("w": "parts/one")"));
+  expect_holds(root / "alias/index", {{"w", tensor(1)}});
+}
+
 TEST_F(Shards, NameWhatIsWrong) {
+  EXPECT_FAILS(load(index_of(R"("w": ")" + std::string(1025, 'a') + '"')), IoError, "1024 bytes");
   EXPECT_FAILS(load(index_of(R"("b": "one")")), IoError, "\"b\"", "model/one", "does not hold");
   EXPECT_FAILS(load(index_of(R"("w": "absent")")), IoError, "model/absent", "No such file");
   EXPECT_FAILS(load(index_of(R"("w": "index")")), IoError, "not a safetensors");

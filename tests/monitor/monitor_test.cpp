@@ -2,17 +2,16 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cmath>
-#include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <sstream>
 #include <string>
 #include <vector>
 
+#include "io/scarcity.h"
 #include "support/expect.h"
 #include "support/temp_dir.h"
 
@@ -108,18 +107,31 @@ TEST(SummaryWriter, WritesNothingWhenItThrows) {
   EXPECT_FAILS(writer.add_image("x", ones({8, 8, 3}), 0), ShapeError, "[8, 8, 3]", "[C, H, W]");
   EXPECT_FAILS(writer.add_image("x", arange(4).view({2, 2}), 0), DTypeError, "int64");
 
-  rlimit usual{};
-  getrlimit(RLIMIT_FSIZE, &usual);
-  const rlimit nearly_full{.rlim_cur = before.size() + 10, .rlim_max = usual.rlim_max};
-  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  setrlimit(RLIMIT_FSIZE, &nearly_full);
-  const auto refused = fails([&] { writer.add_scalar("x", 1, 0); }, typeid(IoError), {"too large"});
-  setrlimit(RLIMIT_FSIZE, &usual);
-  std::signal(SIGXFSZ, handler);
-  EXPECT_TRUE(refused);
   EXPECT_EQ(only_log(folder), before);
 
   EXPECT_FAILS(SummaryWriter(folder.write("file", "") + "/logs"), IoError, "file/logs");
+}
+
+TEST(SummaryWriter, OnAFullDiskKeepsItsLogWholeAndGoesOn) {
+  const TempDir folder;
+  const SummaryWriter writer(folder.path());
+  const std::string before = only_log(folder);
+  const int64_t descriptors = count_descriptors();
+  const auto expect_refused = [](size_t room, FunctionRef<void()> write) {
+    EXPECT_FAILS(with_disk_room(room, write), IoError, "cannot write", "too large");
+  };
+  const size_t room = before.size() + 10;
+  expect_refused(room, [&] { writer.add_scalar("x", 1, 0); });
+  expect_refused(room, [&] { writer.add_histogram("x", ones({2}), 0); });
+  expect_refused(room, [&] { writer.add_image("x", ones({2, 2}), 0); });
+  expect_refused(10, [&] { const SummaryWriter another(folder.path()); });
+  EXPECT_EQ(folder.names().size(), 1U);
+  EXPECT_EQ(only_log(folder), before);
+  EXPECT_EQ(count_descriptors(), descriptors);
+
+  writer.add_scalar("afterwards", 1, 0);
+  EXPECT_TRUE(only_log(folder).starts_with(before));
+  EXPECT_NE(only_log(folder).find("afterwards"), std::string::npos);
 }
 
 }  // namespace

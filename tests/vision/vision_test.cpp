@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/samples.h"
+#include "io/scarcity.h"
 #include "support/source_file.h"
 
 namespace weft::test {
@@ -82,19 +83,44 @@ TEST(ReadImage, ReadsOrRefusesEveryMutation) {
   }
 }
 
-TEST(ReadImage, RefusesAHeaderThatClaimsTooMuch) {
-  const auto jpeg_of_side = [](const char* side) {
-    std::string bytes = image_file("RGB.jpg");
-    return bytes.replace(bytes.find("\xff\xc0") + 5, 4, std::string(side) + side);
-  };
-  EXPECT_FAILS(decode(jpeg_of_side("\x27\x10")), IoError, "cannot hold 10000 by 10000");
-  EXPECT_FAILS(decode(jpeg_of_side("\xea\x60")), IoError, "60000 by 60000", "limit of 268435456");
+/// With another size in its header, and `marker` for its kind of coding.
+std::string jpeg_of_side(int side, char marker = '\xc0') {
+  std::string bytes = image_file("RGB.jpg");
+  const size_t frame = bytes.find("\xff\xc0");
+  bytes[frame + 1] = marker;
+  return bytes.replace(frame + 5, 4, big_endian(side, 2) + big_endian(side, 2));
+}
 
-  std::string png = image_file("RGB.png");
-  png.replace(16, 8, std::string{0, 0, 0x27, 0x10, 0, 0, 0x27, 0x10});
-  const uint32_t crc = crc32(0, reinterpret_cast<const Bytef*>(&png[12]), 17);
-  png.replace(29, 4, little_endian(__builtin_bswap32(crc), 4));
-  EXPECT_FAILS(decode(png), IoError, "cannot hold 10000 by 10000");
+/// With one bit for each pixel, which is a byte for each of three colours when decoded.
+std::string palette_png(int height, int width, const std::string& stream) {
+  const auto chunk = [](const std::string& type, const std::string& data) {
+    return big_endian(data.size(), 4) + type + data + big_endian(crc_of(type + data), 4);
+  };
+  return "\x89PNG\r\n\x1a\n" +
+         chunk("IHDR", big_endian(width, 4) + big_endian(height, 4) + std::string{1, 3, 0, 0, 0}) +
+         chunk("PLTE", "abcdef") + chunk("IDAT", "\x78\x9c" + stream) + chunk("IEND", "");
+}
+
+TEST(ReadImage, RefusesAHeaderThatClaimsTooMuch) {
+  EXPECT_FAILS(decode(jpeg_of_side(10'000)), IoError, "cannot hold 10000 by 10000");
+  EXPECT_FAILS(decode(jpeg_of_side(10'000, '\xc9')), IoError, "cannot hold 10000 by 10000");
+  EXPECT_FAILS(decode(jpeg_of_side(60'000)), IoError, "60000 by 60000", "limit of 268435456");
+  EXPECT_FAILS(decode(palette_png(10'000, 10'000, "")), IoError, "cannot hold 10000 by 10000");
+  EXPECT_FAILS(decode(palette_png(1, 1 << 28, std::string(40'000, 0))), IoError, "1000000 a side");
+}
+
+using ReadImageInLittleMemory = LittleMemory;
+
+// Each is padded to a size that could hold its 768 MB.
+TEST_F(ReadImageInLittleMemory, RefusesAFalseClaim) {
+  const std::string padding(600'000, '\0');
+  const std::string rows = deflated(std::string(100'000, '\0')) + deflate_end;
+  EXPECT_FAILS(decode(palette_png(16'000, 16'000, rows) + padding), IoError, "corrupt");
+  EXPECT_FAILS(decode(jpeg_of_side(16'000) + padding), IoError, "cannot be decoded");
+
+  std::string progressive = image_file("progressive.jpg");
+  progressive.replace(progressive.find("\xff\xc2") + 5, 4, big_endian(0x3e80'3e80, 4));
+  EXPECT_FAILS(decode(progressive + padding), IoError, "cannot be decoded");
 }
 
 TEST(ReadImage, NamesOtherFiles) {
