@@ -2,11 +2,16 @@
 
 #include <utility>
 
+#include "common/message.h"
+
 namespace examples {
 namespace {
 
 constexpr std::string_view gpt2_words =
     R"('s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+)";
+
+/// A short pattern can compile to 64 KiB.
+constexpr size_t max_steps = 64;
 
 Pattern pattern_of(const Json& step) {
   const auto type = step["type"].as<std::string>();
@@ -31,6 +36,8 @@ PreTokenizer::PreTokenizer(const Json& settings) {
   if (steps.empty() || !is(steps.back(), "ByteLevel")) {
     settings.refuse("but only byte-level tokenizers are supported");
   }
+  if (steps.size() > max_steps)
+    settings.refuse(message("but may have ", max_steps, " steps at most"));
 
   for (size_t i = 0; i + 1 < steps.size(); ++i) steps_.push_back({pattern_of(steps[i])});
   Step& byte_level = steps_.emplace_back();

@@ -7,6 +7,12 @@
 #include "text/utf8.h"
 
 namespace examples {
+namespace {
+
+/// A template can name one long list many times. Published ones add a token or two.
+constexpr size_t max_tokens_around = 1024;
+
+}  // namespace
 
 Tokenizer::Tokenizer(const Json& file)
     : pre_tokenizer_(file["pre_tokenizer"]), byte_pairs_(file["model"]) {
@@ -19,7 +25,7 @@ Tokenizer::Tokenizer(const Json& file)
   file["decoder"]["type"].expect<std::string>("ByteLevel");
   if (file["post_processor"]) read_post_processor(file["post_processor"]);
 
-  for (const auto& [bytes, token] : byte_pairs_.vocabulary()) set_bytes(token, bytes);
+  for (const auto& [bytes, token] : byte_pairs_.vocabulary()) bytes_[token] = bytes;
   for (const Json& added : file["added_tokens"].items()) read_added_token(added);
   for (auto& round : added_) {
     std::sort(round.begin(), round.end(),
@@ -31,7 +37,7 @@ void Tokenizer::read_added_token(const Json& added) {
   for (const char* const option : {"single_word", "lstrip", "rstrip"}) added[option].expect(false);
   const auto text = added["content"].as<std::string>();
   const Token token = added["id"].within(0, last_token);
-  set_bytes(token, text);
+  bytes_[token] = text;
   if (!text.empty()) added_[added["normalized"].value_or(false) ? 1 : 0].push_back({text, token});
 }
 
@@ -51,16 +57,14 @@ void Tokenizer::read_post_processor(const Json& processor) {
       for (const Json& token : processor["special_tokens"][name]["ids"].items()) {
         side->push_back(token.within(0, last_token));
       }
+      if (before.size() + before_.size() + after_.size() > max_tokens_around) {
+        processor["single"].refuse(message("but may add at most ", max_tokens_around, " tokens"));
+      }
     }
     before_.insert(before_.begin(), before.begin(), before.end());
   } else if (type != "ByteLevel") {
     processor["type"].refuse();
   }
-}
-
-void Tokenizer::set_bytes(Token token, const std::string& bytes) {
-  if (std::cmp_greater_equal(token, bytes_.size())) bytes_.resize(token + 1);
-  bytes_[token] = bytes;
 }
 
 Tokens Tokenizer::encode(std::string_view text) const {
@@ -94,8 +98,8 @@ void Tokenizer::encode(std::string_view text, size_t round, Tokens& tokens) cons
 }
 
 std::string_view Tokenizer::bytes_of(Token token) const {
-  if (token < 0 || std::cmp_greater_equal(token, bytes_.size())) return {};
-  return bytes_[token];
+  const auto found = bytes_.find(token);
+  return found == bytes_.end() ? std::string_view() : found->second;
 }
 
 }  // namespace examples

@@ -3,6 +3,7 @@
 #include <array>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "common/json.h"
@@ -33,7 +34,6 @@ class Tokenizer {
 
   void read_added_token(const Json& added);
   void read_post_processor(const Json& processor);
-  void set_bytes(Token token, const std::string& bytes);
   void encode(std::string_view text, size_t round, Tokens& tokens) const;
 
   PreTokenizer pre_tokenizer_;
@@ -41,7 +41,8 @@ class Tokenizer {
   /// Those that are not marked "normalized" are looked for in a round before the others.
   std::array<std::vector<AddedToken>, 2> added_;
   Tokens before_, after_;
-  std::vector<std::string> bytes_;
+  /// A map, since a file may number its tokens with gaps of any size.
+  std::unordered_map<Token, std::string> bytes_;
 };
 
 }  // namespace examples

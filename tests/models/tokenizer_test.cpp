@@ -1,5 +1,8 @@
 #include "text/tokenizer.h"
 
+#include <malloc.h>
+
+#include "io/file_bytes.h"
 #include "program.h"
 #include "text/utf8.h"
 
@@ -70,6 +73,44 @@ TEST(Tokenizer, RefusesSettingsByName) {
   refuses(R"("merges":[)", R"("merges":[["q","zz"],)", "the vocabulary lacks zz");
   refuses("(?i:", "((?i:", "cannot read the pattern");
   refuses("{", "<html>", "tokenizer.json is not JSON");
+}
+
+/// Knows only "a", and has `settings` too.
+Tokenizer tokenizer_with(const std::string& settings, const std::string& steps = "") {
+  const TempDir folder;
+  return Tokenizer(Json::read(folder.write(
+      "tokenizer.json", "{" + settings +
+                            R"("model":{"vocab":{"a":0}},"pre_tokenizer":{"type":"Sequence",)" +
+                            R"("pretokenizers":[)" + steps + R"({"type":"ByteLevel"}]}})")));
+}
+
+TEST(Tokenizer, TakesNoRoomForTheNumbersThatItSkips) {
+  const Tokenizer tokenizer = tokenizer_with(R"("added_tokens":[{"id":16777215,"content":"z"}],)");
+  EXPECT_EQ(tokenizer.encode("z"), Tokens{16'777'215});
+  EXPECT_EQ(tokenizer.bytes_of(16'777'215), "z");
+  const struct mallinfo2 heap = mallinfo2();
+  EXPECT_LT(heap.uordblks + heap.hblkhd, 200'000'000U);
+}
+
+TEST(Tokenizer, BoundsItsWork) {
+  using std::runtime_error;
+  const std::string deep = std::string(100'000, '[') + std::string(100'000, ']');
+  EXPECT_FAILS(tokenizer_with(R"("normalizer":)" + deep + ","), runtime_error, "more than 64 deep");
+  EXPECT_FAILS(tokenizer_with(R"("added_tokens":[{"id":18446744073709551615,"content":"z"}],)"),
+               runtime_error, "too large");
+  EXPECT_FAILS(tokenizer_with("", repeated(R"({"type":"Digits"},)", 64)), runtime_error,
+               "64 steps");
+  EXPECT_FAILS(tokenizer_with(R"("post_processor":{"type":"TemplateProcessing","single":[)" +
+                              repeated(R"({"SpecialToken":{"id":"s"}},)", 40) +
+                              R"({"Sequence":{}}],"special_tokens":{"s":{"ids":[)" +
+                              repeated("0,", 40) + "0]}}},"),
+               runtime_error, "at most 1024 tokens");
+
+  const auto split_by = [](const std::string& pattern) {
+    return tokenizer_with("", R"({"type":"Split","pattern":{"Regex":")" + pattern + R"("}},)");
+  };
+  EXPECT_FAILS(split_by(R"(\\C)"), runtime_error, "cannot read the pattern");
+  EXPECT_FAILS(split_by("(a+)+$").encode(std::string(20, 'a') + "b"), runtime_error, "match limit");
 }
 
 TEST(Utf8Stream, HoldsBackACharacterUntilItIsWhole) {
