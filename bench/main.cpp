@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "common/decimal.h"
 #include "timing.h"
 #include "workloads.h"
 
@@ -54,12 +55,16 @@ int main(int argc, char** argv) try {
 
   CLI::App app("Checks and times Weft's workloads. Prints the median seconds per step, as JSON.");
   app.add_option("prefixes", prefixes, "Run only the workloads whose names start with these");
-  app.add_option("--threads", threads, "Threads to use")->capture_default_str();
+  app.add_option("--threads", threads, "Threads to use")
+      ->transform(examples::decimal())
+      ->capture_default_str();
   app.add_option("--seconds", budget, "Time spent on each workload")
       ->check(CLI::Range(0.0, 3600.0))
       ->capture_default_str();
   app.add_option("--device", device_name, "cpu, cuda or cuda:N")->capture_default_str();
-  app.add_option("--scale", scale, "Multiplies the models' batches")->check(CLI::Range(1, 1000));
+  app.add_option("--scale", scale, "Multiplies the models' batches")
+      ->transform(examples::decimal())
+      ->check(CLI::Range(1, 1000));
   app.add_flag("--list", list, "Print the workloads' names, and run nothing");
   CLI11_PARSE(app, argc, argv);
 
