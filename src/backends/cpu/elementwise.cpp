@@ -20,6 +20,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
+#define WEFT_COMPOUND HWY_INLINE
+#include "dispatch/compound_functions.h"
+
 template <class T>
 HWY_INLINE Lanes<T> as_numbers(Lanes<T> values) {
   return values;

@@ -3,6 +3,7 @@
 #include "backends/cpu/copy.h"
 #include "backends/cpu/kernels.h"
 #include "core/parallel.h"
+#include "dispatch/flipped.h"
 
 namespace weft::cpu {
 
@@ -32,16 +33,6 @@ void run(const kernel::Cat& op, Views in, Views out) {
   }
 }
 
-void run(const kernel::Flip& op, Views in, Views out) {
-  // No tensor has negative strides, but the source of a copy may.
-  View backwards = in[0];
-  for (int d = 0; d < backwards.rank(); ++d) {
-    if ((op.dims >> d & 1) == 0) continue;
-    int64_t& stride = backwards.strides[d];
-    backwards.data += (backwards.shape[d] - 1) * stride * element_size(backwards.dtype);
-    stride = -stride;
-  }
-  copy(backwards, out[0]);
-}
+void run(const kernel::Flip& op, Views in, Views out) { copy(flipped(op, in[0]), out[0]); }
 
 }  // namespace weft::cpu

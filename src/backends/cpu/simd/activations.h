@@ -1,4 +1,4 @@
-// sigmoid and erf, the activations that are built on them, and their slopes.
+// sigmoid and erf, which the activations are built on.
 #if defined(WEFT_SIMD_ACTIVATIONS_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef WEFT_SIMD_ACTIVATIONS_H
 #undef WEFT_SIMD_ACTIVATIONS_H
@@ -8,7 +8,6 @@
 
 #include "backends/cpu/simd/fitted.h"
 #include "backends/cpu/simd/powers.h"
-#include "dispatch/elementwise_table.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
@@ -44,43 +43,6 @@ HWY_INLINE Lanes<T> normal_cdf(Lanes<T> x) {
   const Lanes<T> power = (fraction.template bits_as<Bits>() + exponent).template bits_as<T>();
   const Lanes<T> tail = hn::IfThenElseZero((a < T{1.5} * Fitted<T>::erf_limit).raw, power.raw);
   return where(x < 0, tail, 1 - tail);
-}
-
-/// `x * sigmoid(gate)`
-template <class T>
-HWY_INLINE Lanes<T> gated(Lanes<T> x, Lanes<T> gate) {
-  return x / (1 + exp(-gate));
-}
-
-/// The slope of `gated` in `x`, given the gate's own.
-template <class T>
-HWY_INLINE Lanes<T> gated_slope(Lanes<T> x, Lanes<T> gate, std::type_identity_t<Lanes<T>> slope) {
-  const Lanes<T> s = sigmoid(gate);
-  return s * fma(x * (1 - s), slope, 1);
-}
-
-template <class T>
-HWY_INLINE Lanes<T> gelu_gate(Lanes<T> x) {
-  return x * fma(x * x, gelu_cubic, gelu_linear);
-}
-
-template <class T>
-HWY_INLINE Lanes<T> gelu_tanh_slope(Lanes<T> x) {
-  return gated_slope(x, gelu_gate(x), fma(x * x, 3 * gelu_cubic, gelu_linear));
-}
-
-/// tanh(log1pexp(x)), from one exponential.
-template <class T>
-HWY_INLINE Lanes<T> mish_gate(Lanes<T> x) {
-  const Lanes<T> e = exp(minimum<T>(21, x));
-  const Lanes<T> n = e * (e + 2);
-  return n / (n + 2);
-}
-
-template <class T>
-HWY_INLINE Lanes<T> mish_slope(Lanes<T> x) {
-  const Lanes<T> t = mish_gate(x);
-  return fma(x * sigmoid(x), fma(-t, t, 1), t);
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE

@@ -1,4 +1,4 @@
-// Quotients that are rounded to whole numbers, and what they leave.
+// Quotients that are rounded towards zero, and what they leave.
 #if defined(WEFT_SIMD_DIVISION_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef WEFT_SIMD_DIVISION_H
 #undef WEFT_SIMD_DIVISION_H
@@ -40,34 +40,6 @@ HWY_INLINE Lanes<T> fmod(Lanes<T> a, Lanes<T> b) {
     return except_in(!is_short, copysign(left, a), by_libm, a, b);
   } else {
     return per_lane(by_libm, a, b);
-  }
-}
-
-/// Whether a division by `b` that left this remainder was rounded up, on its way towards zero.
-template <class T>
-HWY_INLINE Mask<T> was_rounded_up(Lanes<T> left, Lanes<T> b) {
-  return (left != 0) & ((left < 0) ^ (b < 0));
-}
-
-/// With the sign of `b`, unless it is zero.
-template <class T>
-HWY_INLINE Lanes<T> remainder(Lanes<T> a, Lanes<T> b) {
-  const Lanes<T> left = fmod(a, b);
-  return where(was_rounded_up(left, b), left + b, left);
-}
-
-template <class T>
-HWY_INLINE Lanes<T> div_floor(Lanes<T> a, Lanes<T> b) {
-  if constexpr (Lanes<T>::is_real) {
-    // `floor(a / b)` would be one too high where the quotient rounds up to a whole number.
-    const Lanes<T> left = fmod(a, b);
-    const Lanes<T> nearly_whole = (a - left) / b - where(was_rounded_up(left, b), 1, 0);
-    const Lanes<T> below = floor(nearly_whole);
-    const Lanes<T> whole = where(nearly_whole - below > 0.5, below + 1, below);
-    return where(b == 0, a / b, copysign(whole, a ^ b));
-  } else {
-    const Lanes<T> quotient = div_trunc(a, b);
-    return quotient - where(was_rounded_up(a - quotient * b, b), 1, 0);
   }
 }
 

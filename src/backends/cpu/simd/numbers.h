@@ -91,13 +91,6 @@ HWY_INLINE Lanes<T> clamp(Lanes<T> x, std::type_identity_t<Lanes<T>> low,
   return minimum(high, maximum(low, x));
 }
 
-/// Measured from the nearer end, so that it is exact at both.
-template <class T>
-HWY_INLINE Lanes<T> lerp(Lanes<T> start, Lanes<T> end, Lanes<T> weight) {
-  const Mask<T> early = abs(weight) < 0.5;
-  return fma(where(early, weight, weight - 1), end - start, where(early, start, end));
-}
-
 // Highway's one-lane rounding can lose the sign of a zero, so these put it back.
 
 template <class T>

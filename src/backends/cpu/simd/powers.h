@@ -107,11 +107,6 @@ HWY_INLINE Lanes<T> log1p(Lanes<T> x) {
   return where(sum == 1, x, with_log_limits(sum, result));
 }
 
-template <class T>
-HWY_INLINE Lanes<T> log1pexp(Lanes<T> x) {
-  return where(x > 0, x, 0) + log1p(exp(-abs(x)));
-}
-
 /// Wraps where it overflows. A negative power is rounded towards zero.
 template <class T>
 constexpr T integer_power(T base, T exponent) {
