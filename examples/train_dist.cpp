@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <stdexcept>
 
+#include "common/decimal.h"
 #include "demo/model.h"
 
 namespace {
@@ -100,10 +101,14 @@ int main(int argc, char** argv) try {
   app.option_defaults()->always_capture_default();
   const CLI::Validator positive = CLI::Range(1, INT_MAX).description("");
   app.add_option("--data", flags.data, "A folder in MNIST's format, gzipped or not");
-  app.add_option("--epochs", flags.epochs, "Passes over the training images")->check(positive);
-  app.add_option("--batch-size", flags.batch_size, "Images in each step, over all the ranks")
+  app.add_option("--epochs", flags.epochs, "Passes over the training images")
+      ->transform(examples::decimal())
       ->check(positive);
-  app.add_option("--seed", flags.seed, "Decides the first weights and the order of the images");
+  app.add_option("--batch-size", flags.batch_size, "Images in each step, over all the ranks")
+      ->transform(examples::decimal())
+      ->check(positive);
+  app.add_option("--seed", flags.seed, "Decides the first weights and the order of the images")
+      ->transform(examples::decimal());
   app.add_option("--checkpoint", flags.checkpoint,
                  "A file to write after each epoch, and to resume from if it exists");
   app.add_option("--device", flags.device, "By default cuda, if each rank is sure of its own GPU")

@@ -3,6 +3,8 @@
 #include <CLI/CLI.hpp>
 #include <climits>
 
+#include "../common/decimal.h"
+
 namespace demo {
 
 std::optional<Flags> parse_flags(int argc, char** argv) {
@@ -13,14 +15,18 @@ std::optional<Flags> parse_flags(int argc, char** argv) {
       ->type_name("DIR")
       ->capture_default_str();
   app.add_option("--epochs", flags.epochs, "Passes over the training images")
+      ->transform(examples::decimal())
       ->check(positive)
       ->capture_default_str();
   app.add_option("--batch-size", flags.batch_size, "Images in each step")
+      ->transform(examples::decimal())
       ->check(positive)
       ->capture_default_str();
   app.add_option("--seed", flags.seed, "Decides the first weights and the order of the images")
+      ->transform(examples::decimal())
       ->capture_default_str();
   app.add_option("--threads", flags.threads, "By default one a core; the result is the same")
+      ->transform(examples::decimal())
       ->check(positive);
   app.add_option("--device", flags.device, "cpu, cuda or cuda:N; by default the best there is");
   app.add_option("--output", flags.output, "Where the weights go")

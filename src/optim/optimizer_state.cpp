@@ -83,7 +83,7 @@ void Optimizer::load_state_dict(const NamedTensors& state) {
       const std::string key = state_key(position, "step");
       if (!state.contains(key)) continue;
       reader.read(key, steps);
-      if (steps < 0 || steps == INT64_MAX) {
+      if (steps < 0 || steps > INT64_MAX / 2) {
         fail<Error>("load_state_dict: {} is {}, which is not a count of steps", key, steps);
       }
       for (size_t k = 0; k < names.size(); ++k) {

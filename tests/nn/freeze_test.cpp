@@ -88,7 +88,7 @@ TEST(Freeze, RefusesTrainingAndLoading) {
   net.freeze();
   net.eval();
   net.requires_grad_(false);
-  EXPECT_FAILS(net.train(), Error, "train", "Net is frozen");
+  EXPECT_FAILS(net.train(), Error, "train", "Net is frozen", "requires_grad_(false) and eval()");
   EXPECT_FAILS(net.requires_grad_(), AutogradError, "frozen");
   EXPECT_FAILS(net.load_state_dict(net.state_dict()), Error, "load_state_dict", "frozen");
 

@@ -96,6 +96,17 @@ TEST(Init, AGeneratorGivesTheSameValuesOnEveryDevice) {
   EXPECT_EQ(drawn(Device::meta()).shape(), Shape(4, 4, 3));
 }
 
+TEST(Init, RefusesAnUnnamedCopy) {
+  const Tensor w = ones({2, 2});
+  const Tensor rows = tensor({0, 1});
+  EXPECT_FAILS(nn::init::zeros_(w[rows]), Error, "unnamed copy");
+  EXPECT_FAILS(nn::init::eye_(w[rows]), Error, "eye_", "unnamed copy");
+  EXPECT_FAILS(nn::init::trunc_normal_(w[rows]), Error, "unnamed copy");
+  EXPECT_FAILS(nn::init::xavier_uniform_(w[rows]), Error, "unnamed copy");
+  EXPECT_FAILS(nn::init::kaiming_normal_(w.to(float64)), Error, "unnamed copy");
+  EXPECT_FAILS(nn::init::orthogonal_(w[rows]), Error, "unnamed copy");
+}
+
 TEST(Init, RefusesWhatItCannotFill) {
   EXPECT_FAILS(init::xavier_uniform_(ones(3)), ShapeError, "xavier_uniform_", "[3]");
   EXPECT_FAILS(init::orthogonal_(ones({2, 2}, {.dtype = int32})), DTypeError, "orthogonal_");

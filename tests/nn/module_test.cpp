@@ -67,6 +67,20 @@ TEST(Module, GivesPyTorchsKeys) {
   EXPECT_EQ(net.parameters().size(), 6);
 }
 
+TEST(Module, ListsTheModulesInsideItByKind) {
+  nn::Sequential net{nn::Linear(2, 3), nn::LeakyReLU(0.25)};
+  net.append(nn::Sequential{nn::BatchNorm1d(3), nn::Linear(3, 4)});
+  const std::vector<nn::Module*> all = net.modules();
+  ASSERT_EQ(all.size(), 6);
+  EXPECT_EQ(all[0], &net);
+  EXPECT_EQ(all[3], &net[2]);
+  EXPECT_EQ(all[2]->extra_repr(), "negative_slope=0.25");
+  EXPECT_EQ(net.modules<nn::ChannelNorm>().at(0), all[4]);
+  const std::vector<nn::Linear*> linears = net.modules<nn::Linear>();
+  ASSERT_EQ(linears.size(), 2);
+  EXPECT_EQ(Shape(linears[1]->in_features(), linears[1]->out_features()), Shape(3, 4));
+}
+
 TEST(Module, RefusesOneKeyForTwoMembers) {
   struct Mistaken : Tied {
     void members(nn::Members& m) override { m("fc", first)("fc", second); }
@@ -150,6 +164,12 @@ TEST(Module, ConvertsFloatingTensorsAndTheirGradientsInPlace) {
   net.to(Device::meta(), float16);
   EXPECT_TRUE(net.count.device().is_meta());
   EXPECT_EQ(handle.dtype(), float16);
+}
+
+TEST(Module, ARefusedConversionChangesNothing) {
+  nn::Sequential net{nn::Linear(1, 1), nn::Linear(1, 1, {.device = Device::meta()})};
+  EXPECT_FAILS(net.to(Device::cpu(), float64), DeviceError, "1.weight");
+  EXPECT_EQ(net.parameters()[0].dtype(), float32);
 }
 
 TEST(Module, BuiltOnMetaRunsDryAndThenLoads) {

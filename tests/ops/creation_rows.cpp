@@ -57,14 +57,13 @@ WEFT_ROWS(creation) {
   ROW(eye, "torch.eye(2, 5, dtype=a.dtype), torch.eye(3), torch.eye(0)",
       {eye(2, 5, {.dtype = a->dtype()}), eye(3), eye(0)})
       .on({bool_, int16, float64}, "[]");
-  ROW(diag, "a.diag(), a.diag(-2)", {diag(a), diag(a, {.diagonal = -2})})
+  ROW(diag, "a.diag(), a.diag(-2)", {diag(a), diag(a, -2)})
       .on({int32, float32}, "[3]; [4,3]")
       .on("[0]; [2,5]");
-  ROW(tril, "a.tril(), a.tril(-1)", {tril(a), tril(a, {.diagonal = -1})})
+  ROW(tril, "a.tril(), a.tril(-1)", {tril(a), tril(a, -1)})
       .on(every_dtype, "[3,4]")
       .on("[2,5,3]:with=nan; [0,3]; [301,299]");
-  ROW(triu, "a.triu(), a.triu(2)", {triu(a), triu(a, {.diagonal = 2})})
-      .on("[3,4]; [2,5,3]:with=inf; [3,0]");
+  ROW(triu, "a.triu(), a.triu(2)", {triu(a), triu(a, 2)}).on("[3,4]; [2,5,3]:with=inf; [3,0]");
   ROW(meshgrid, "torch.meshgrid(a, b, c, indexing='ij')", meshgrid({a, b, c})).on("[2] [3] []");
   ROW(meshgrid, "torch.meshgrid(a, b, c, indexing='xy')",
       meshgrid({a, b, c}, {.indexing = GridIndexing::xy}))

@@ -1,6 +1,8 @@
 // What PyTorch cannot answer for the creation, random and product ops.
 
+#include <array>
 #include <random>
+#include <span>
 
 #include "support/expect.h"
 
@@ -14,6 +16,39 @@ TEST(Creation, AMovedVectorIsAdopted) {
   EXPECT_EQ(x.data<double>(), address);
   EXPECT_IDENTICAL(x, tensor({{1, 2}, {3, 4}}, {.dtype = float64}));
   EXPECT_FAILS(tensor(std::vector<float>(3), {2, 2}), ShapeError, "4 values", "got 3");
+}
+
+TEST(Creation, AListWithoutAShapeIsOneDimension) {
+  std::vector<float> values{1, 2, 3};
+  const std::array<float, 3> fixed{1, 2, 3};
+  const Tensor wanted = tensor({1.0, 2.0, 3.0});
+  EXPECT_IDENTICAL(tensor(values), wanted);
+  EXPECT_IDENTICAL(tensor(std::span(values)), wanted);
+  EXPECT_IDENTICAL(tensor(fixed), wanted);
+  EXPECT_IDENTICAL(tensor(fixed, {3, 1}), wanted.unsqueeze(1));
+  EXPECT_IDENTICAL(tensor(values, {.dtype = int64}), tensor({1, 2, 3}));
+  EXPECT_TRUE(tensor(values, {.requires_grad = true}).requires_grad());
+  EXPECT_IDENTICAL(tensor(std::vector{true, false}), tensor({true, false}));
+  EXPECT_EQ(tensor(std::vector<int>()).shape(), Shape(0));
+  const float* const address = values.data();
+  EXPECT_EQ(tensor(std::move(values)).data<float>(), address);
+}
+
+template <class Size>
+concept DrawsWithOptions = requires(Size size) { randint(7, size, {.dtype = int32}); };
+static_assert(DrawsWithOptions<Shape> && !DrawsWithOptions<int>);
+
+TEST(Creation, BracesInRandintAreAShape) {
+  EXPECT_EQ(randint(2, {5}, {}).shape(), Shape(5));
+  EXPECT_IDENTICAL(randint(4, 5, {}), tensor(4));
+  EXPECT_IDENTICAL(randint(4, size_t{5}, {2}, {}), tensor({4, 4}));
+}
+
+TEST(Creation, AnExponentialDrawIsNeverZero) {
+  Generator uniform(283);
+  Generator exponential = uniform;
+  ASSERT_EQ(amin(rand(1 << 16, {.generator = &uniform})).item(), 0);
+  EXPECT_GT(amin(empty(1 << 16).exponential_(1, {.generator = &exponential})).item(), 0);
 }
 
 TEST(Creation, GenerateCallsInRowMajorOrder) {

@@ -38,6 +38,17 @@ TEST(Errors, NameWhatIsWrongWithAWindow) {
   EXPECT_FAILS(max_pool2d(x, 2, {.padding = 2}), ShapeError, "max_pool2d", "padding");
 }
 
+TEST(Errors, SayWhatANewcomerShouldDo) {
+  const Tensor x = zeros({5, 2});
+  const Tensor images = zeros({1, 8, 8, 3});
+  EXPECT_FAILS(gather(x, 1, zeros(5, {.dtype = int64})), ShapeError, "unsqueeze()");
+  EXPECT_FAILS(1 - (x > 0), DTypeError, "flip a mask with ~");
+  EXPECT_FAILS(x.set(5, 1), IndexError, "set: 5 is out of range");
+  EXPECT_FAILS(conv2d(images, zeros({4, 3, 3, 3})), ShapeError, "8 channels", "permute()");
+  EXPECT_FAILS(max_pool2d(images, 3, {.padding = Padding::same}), ShapeError, "Padding::same");
+  EXPECT_FAILS(interpolate(images[0], {.size = {4, 4}}), ShapeError, "[N, C, H, W]");
+}
+
 TEST(Errors, NameTheDTypes) {
   const Tensor x = ones({2, 2});
   const Tensor pixels = ones({1, 1, 2, 2}, {.dtype = uint8});

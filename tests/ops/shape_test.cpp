@@ -38,6 +38,35 @@ TEST(Shapes, CopiesNeverShareTheirInput) {
   EXPECT_IDENTICAL(x, ones({2, 3}));
 }
 
+TEST(NoWriteIsLost, AConversionThatCopiesRefusesOne) {
+  const Tensor x = zeros({1, 2, 3, 2}).transpose(2, 3);
+  EXPECT_FAILS(x.contiguous() += 1, Error, "add_", "unnamed copy");
+  EXPECT_FAILS(x.contiguous(MemoryFormat::channels_last).zero_(), Error, "unnamed copy");
+  EXPECT_FAILS(x.to(float64) += 1, Error, "unnamed copy");
+  EXPECT_FAILS(x.to(Device::meta()).clamp_(0), Error, "clamp_", "unnamed copy");
+  EXPECT_FAILS(x.detach().to(Device::meta(), float16)[0].lerp_(x, 1), Error, "unnamed copy");
+  EXPECT_FAILS(x[0].to(float64).contiguous().set(0, 1), Error, "unnamed copy");
+  EXPECT_FAILS(x[x == 0].to(float32).fill_(1), Error, "unnamed copy");
+  EXPECT_FAILS(x[x == 0].detach().mul_(0), Error, "unnamed copy");
+
+  x.to(float32) += 1;
+  EXPECT_IDENTICAL(x, ones({1, 2, 2, 3}));
+  const Tensor named = x.to(float64);
+  named += 1;
+  EXPECT_IDENTICAL(named, full({1, 2, 2, 3}, 2, {.dtype = float64}));
+}
+
+TEST(NoWriteIsLost, ANewResultTakesOneEvenIfItWasConverted) {
+  const Tensor x = zeros({2, 2}, {.dtype = float16, .requires_grad = true});
+  const Tensor wanted = ones({2, 2}, {.dtype = float16});
+  EXPECT_IDENTICAL(zeros({2, 2}).transpose(0, 1).contiguous().to(float16).add_(1), wanted);
+  EXPECT_IDENTICAL(exp(zeros({2, 2}, {.requires_grad = true})).to(float16).mul_(1), wanted);
+  EXPECT_IDENTICAL(tensor(std::vector<int>(4), {2, 2}, {.dtype = float16}).add_(1), wanted);
+  EXPECT_IDENTICAL(tril(zeros({2, 2}), {.dtype = float16}).add_(1), wanted);
+  EXPECT_IDENTICAL(layer_norm(x, 2).add_(1), wanted);
+  EXPECT_IDENTICAL(stddev(x, 0).add_(1), wanted[0]);
+}
+
 TEST(Shapes, PiecesShareOneStepOfBackward) {
   // With a step for each piece, the gradient would be a sum of 3000 tensors of its own size,
   // and a sum loses the sign of zero.
@@ -57,6 +86,12 @@ TEST(Shapes, WritesToPiecesAndDiagonalsAreTracked) {
   EXPECT_IDENTICAL(x, tensor({{6.0, 3.0}, {1.0, 2.0}}));
   EXPECT_IDENTICAL(grad(sum(rows[0]) + 10 * sum(rows[1]), leaf),
                    tensor({{6.0, 3.0}, {10.0, 20.0}}));
+}
+
+TEST(Shapes, MorePiecesThanMemoryHoldsAreRefused) {
+  EXPECT_FAILS(chunk(zeros(0), INT64_MAX), ShapeError, "chunk", "pieces");
+  EXPECT_FAILS(split(zeros(1).expand(int64_t{1} << 50), 1), ShapeError, "split", "pieces");
+  EXPECT_FAILS(unbind(zeros({int64_t{1} << 50, 0})), ShapeError, "unbind", "pieces");
 }
 
 TEST(Shapes, AnEmptyDimensionUnbindsToNothing) {

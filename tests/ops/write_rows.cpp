@@ -16,6 +16,16 @@ WEFT_ROWS(write) {
   binary(WRITE(sub_, "x.sub_(b, alpha=2)", x.sub_(b, {.alpha = 2})));
   binary(WRITE(mul_, "x.mul_(b)", x.mul_(b)));
   binary(WRITE(div_, "x.div_(b)", x.div_(b)));
+  WRITE(lerp_, "x.lerp_(b, 0.25)", x.lerp_(b, 0.25))
+      .on(floats, "[3,37] [3,37]")
+      .on("[] []; [0,3] [3]; [301,233] [233]");
+  WRITE(lerp_, "x[1].lerp_(b, c)", x[1].lerp_(b, Tensor(c))).on("[3,4] [4] [4]:0..1");
+  WRITE(clamp_, "x.clamp_(-1, 1)", x.clamp_(-1, 1))
+      .on({int8, int64, float16, float32, float64}, "[3,37]")
+      .on("[]; [0]; [37]:with=nan; [301,233]");
+  WRITE(clamp_, "x[1].clamp_(min=0.5)", x[1].clamp_(0.5)).on({int32, float32}, "[3,4]");
+  WRITE(clamp_, "x.clamp_(max=b)", x.clamp_({}, Tensor(b))).on("[3,4] [4]");
+  WRITE(clamp_, "x.clamp_(b, c)", x.clamp_(Tensor(b), Tensor(c))).on("[3,4] [4]:-2..0 [3,1]:0..2");
   WRITE(fill_, "x.fill_(3)", x.fill_(3)).on(every_dtype, "[3,37]").on("[]; [0]; [301,233]");
   WRITE(zero_, "x[1:].zero_()", x[Slice(1)].zero_()).on("[3,4]:with=nan");
   WRITE(operator+=, "x += b", x += b).on("[5] [5]");

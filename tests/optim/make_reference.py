@@ -31,6 +31,11 @@ CASES: dict[str, tuple[Any, dict[str, Any]]] = {
         RMSprop,
         {"alpha": 0.7, "weight_decay": 0.3, "momentum": 0.5, "centered": True},
     ),
+    "sgd_maximize": (SGD, {"lr": 0.1, "momentum": 0.8, "weight_decay": 0.3, "maximize": True}),
+    "rmsprop_maximize": (RMSprop, {"weight_decay": 0.3, "maximize": True}),
+    "adam_amsgrad": (Adam, {**ADAM, "amsgrad": True}),
+    "adamw_amsgrad": (AdamW, {**ADAM, "amsgrad": True, "maximize": True}),
+    "adam_groups": (Adam, {**ADAM, "amsgrad": True}),
     "sgd_groups": (SGD, {"lr": 0.1, "momentum": 0.8, "weight_decay": 0.3}),
     "adamw_groups": (AdamW, ADAM),
     "rmsprop_groups": (RMSprop, {"lr": 0.02, "alpha": 0.8}),
@@ -38,6 +43,7 @@ CASES: dict[str, tuple[Any, dict[str, Any]]] = {
 # The options of a second group, which has the last two parameters.
 SECOND_GROUP: dict[str, dict[str, Any]] = {
     "sgd_groups": {"lr": 0.05, "nesterov": True},
+    "adam_groups": {"amsgrad": False, "maximize": True},
     "adamw_groups": {"betas": (0.5, 0.6), "weight_decay": 0},
     "rmsprop_groups": {"momentum": 0.5, "centered": True},
 }

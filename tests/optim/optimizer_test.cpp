@@ -90,24 +90,34 @@ TEST(Optimizer, SgdFollowsPyTorch) {
   check("sgd_decay", {.lr = 0.1, .weight_decay = 0.3});
   check("sgd_momentum", {.lr = 0.1, .momentum = 0.9});
   check("sgd_dampening", {.lr = 0.1, .momentum = 0.8, .dampening = 0.4, .weight_decay = 0.3});
+  check("sgd_maximize", {.lr = 0.1, .momentum = 0.8, .weight_decay = 0.3, .maximize = true});
   check("sgd_nesterov", {.lr = 0.1, .momentum = 0.8, .weight_decay = 0.3, .nesterov = true});
 }
 
 TEST(Optimizer, AdamFollowsPyTorch) {
   const auto check = expect_pytorchs_steps<Adam, optim::AdamOptions>;
   check("adam", {});
+  check("adam_amsgrad",
+        {.lr = 0.1, .betas = {0.7, 0.8}, .eps = 0.05, .weight_decay = 0.3, .amsgrad = true});
   check("adam_options", {.lr = 0.1, .betas = {0.7, 0.8}, .eps = 0.05, .weight_decay = 0.3});
 }
 
 TEST(Optimizer, AdamWFollowsPyTorch) {
   const auto check = expect_pytorchs_steps<AdamW, optim::AdamWOptions>;
   check("adamw", {});
+  check("adamw_amsgrad", {.lr = 0.1,
+                          .betas = {0.7, 0.8},
+                          .eps = 0.05,
+                          .weight_decay = 0.3,
+                          .amsgrad = true,
+                          .maximize = true});
   check("adamw_options", {.lr = 0.1, .betas = {0.7, 0.8}, .eps = 0.05, .weight_decay = 0.3});
 }
 
 TEST(Optimizer, RmspropFollowsPyTorch) {
   const auto check = expect_pytorchs_steps<RMSprop, optim::RMSpropOptions>;
   check("rmsprop", {});
+  check("rmsprop_maximize", {.weight_decay = 0.3, .maximize = true});
   check("rmsprop_momentum", {.alpha = 0.8, .eps = 0.05, .momentum = 0.7});
   check("rmsprop_centered", {.alpha = 0.8, .eps = 0.05, .centered = true});
   check("rmsprop_all", {.alpha = 0.7, .weight_decay = 0.3, .momentum = 0.5, .centered = true});
@@ -117,6 +127,10 @@ TEST(Optimizer, GroupsFollowPyTorch) {
   expect_grouped_steps<SGD, optim::SGDOptions>("sgd_groups",
                                                {.lr = 0.1, .momentum = 0.8, .weight_decay = 0.3},
                                                ParamGroup{.lr = 0.05, .nesterov = true});
+  expect_grouped_steps<Adam, optim::AdamOptions>(
+      "adam_groups",
+      {.lr = 0.1, .betas = {0.7, 0.8}, .eps = 0.05, .weight_decay = 0.3, .amsgrad = true},
+      ParamGroup{.amsgrad = false, .maximize = true});
   expect_grouped_steps<AdamW, optim::AdamWOptions>(
       "adamw_groups", {.lr = 0.1, .betas = {0.7, 0.8}, .eps = 0.05, .weight_decay = 0.3},
       ParamGroup{.betas = {{0.5, 0.6}}, .weight_decay = 0});
@@ -178,6 +192,10 @@ TEST(Optimizer, RefusesAStateThatDoesNotFit) {
   state = trained({2});
   state.set("param_groups.0.eps", tensor(-1.0));
   EXPECT_FAILS(adam.load_state_dict(state), Error, "eps is -1");
+  // It would overflow at the second step.
+  state = trained({2});
+  state.set("state.0.step", tensor(INT64_MAX - 1));
+  EXPECT_FAILS(adam.load_state_dict(state), Error, "not a count of steps");
   EXPECT_EQ(adam.lr(), 1e-3);
   EXPECT_FALSE(adam.state_dict().contains("state.0.step"));
 }

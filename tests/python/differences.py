@@ -102,7 +102,7 @@ DIFFERENCES = [
         "The gradient of `floor_divide`",
     ),
     Difference(
-        "lerp isclose allclose", TORCH, "Operands of different dtypes in `lerp`", mixes_dtypes
+        "lerp lerp_ isclose allclose", TORCH, "Operands of different dtypes in `lerp`", mixes_dtypes
     ),
     Difference("addcmul", WEFT + ".*must be an integer", "A fractional `.value` in `addcmul`"),
     Difference("remainder __mod__", BACKWARD + "derivative", "`remainder` of a number"),
@@ -132,7 +132,9 @@ DIFFERENCES = [
     ),
     Difference(POWERS, GRADIENT, "a bool operand", lambda call: any(x is False for x in call.args)),
     Difference(POWERS, WEFT + ".*does not take bool", "`pow` of a bool tensor", has_bool_operand),
-    Difference("clamp hardtanh", WEFT + ".*outside the range", "that an integer dtype cannot hold"),
+    Difference(
+        "clamp clamp_ hardtanh", WEFT + ".*outside the range", "that an integer dtype cannot hold"
+    ),
     Difference("where", WEFT + ".*condition is uint8", "A uint8 condition"),
     Difference(
         "fill_ full full_like",

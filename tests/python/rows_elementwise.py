@@ -169,6 +169,8 @@ ROWS = [
     write("sub_", assignment(FLOATS, alpha=ALPHA), "summed"),
     write("mul_", assignment(FLOATS), "relative"),
     write("div_", assignment(FLOATS), "relative"),
+    write("lerp_", lerp, "summed"),
+    write("clamp_", clamp),
     write("zero_", unary()),
     write("fill_", fill),
     write("copy_", copy),

@@ -48,7 +48,7 @@ def test_npz_passes_both_ways(tmp_path: Path, compress: bool) -> None:
         assert list(read) == []
 
 
-@pytest.mark.skipif("WEFT_HUGE_FILES" not in os.environ, reason="5 GiB; set WEFT_HUGE_FILES=1")
+@pytest.mark.skipif(os.getenv("WEFT_HUGE_TESTS") != "1", reason="5 GiB; set WEFT_HUGE_TESTS=1")
 def test_numpy_reads_past_four_gibibytes(tmp_path: Path) -> None:
     path, x = tmp_path / "huge.npz", np.zeros(5 * 2**29 + 1, np.uint8)
     x[-2:] = 3, 7

@@ -65,7 +65,10 @@ template <detail::Integer High>
 
 /// Refused, since `randint(1, 7)` would read 7 as the shape. Write the shape in braces.
 template <detail::Integer Low, detail::Integer High>
-void randint(Low low, High high, const RandintOptions& options = {}) = delete;
+void randint(Low low, High high) = delete;
+// `low` is a worse match here than above, so that the `{}` in `randint(1, 7, {})` is a shape.
+template <detail::Integer High>
+void randint(Scalar low, High high, const RandintOptions& options) = delete;
 
 /// The integers from 0 to `count - 1` in a random order.
 [[nodiscard]] WEFT_API Tensor randperm(int64_t count, const RandintOptions& options = {});
