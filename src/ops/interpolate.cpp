@@ -121,9 +121,18 @@ Tensor interpolate(Tensor x, const InterpolateOptions& options) {
   // Even the nearest modes add up their gradients.
   const bool widens = is_half(dtype) && (is_linear(options.mode) || x.requires_grad());
   Tensor y = widens ? x.to(float32) : x;
-  for (int dim = static_cast<int>(x.dim()) - 1; dim >= 2; --dim) {
-    const Resizing axis = resizing_of(x, dim, options);
+  const auto resize = [&](const Resizing& axis) {
     if (axis.new_size != axis.size) y = resized(y, axis, options);
+  };
+  const Resizing columns = resizing_of(x, static_cast<int>(x.dim()) - 1, options);
+  if (x.dim() == 3) {
+    resize(columns);
+  } else {
+    // Rows are copied whole and columns element by element, so those go when the rows are fewest.
+    const Resizing rows = resizing_of(x, 2, options);
+    const bool rows_first = rows.new_size < rows.size;
+    resize(rows_first ? rows : columns);
+    resize(rows_first ? columns : rows);
   }
   return is_same(x, y) ? x.clone() : std::move(y).to(dtype);
 }

@@ -1,20 +1,18 @@
 // Max pooling saves no indices: its gradient finds each window's winner again from x, which the
 // activation before it has usually saved anyway. Average pooling is a depthwise convolution with
-// ones, and adaptive pooling first lays its windows side by side.
+// ones.
 
 #include "weft/ops/pooling.h"
 
 #include <algorithm>
-#include <numeric>
 
-#include "core/arithmetic.h"
 #include "dispatch/apply.h"
 #include "ops/checks.h"
 #include "ops/convolution.h"
+#include "ops/pooling.h"
 #include "ops/resample.h"
 #include "ops/window.h"
 #include "weft/ops/elementwise.h"
-#include "weft/ops/reduction.h"
 #include "weft/ops/shape.h"
 
 namespace weft {
@@ -77,15 +75,6 @@ Window checked(const Spatial& input, Window window, bool ceil_mode) {
   return window;
 }
 
-Tensor window_maxima(const Spatial& input, const Window& window, bool ceil_mode, Tensor images) {
-  require_not_bool(input.op(), images.dtype());
-  if (window.size.height * window.size.width > most_taps) {
-    fail<ShapeError>("{}: a window of {} has more than {} elements; use amax()", input.op(),
-                     input.describe(window.size), most_taps);
-  }
-  return apply(MaxPool2d{input.op(), window, ceil_mode}, std::move(images));
-}
-
 Tensor max_pool(const Spatial& input, const Window& window, bool ceil_mode, Tensor x) {
   return input.from_images(window_maxima(input, checked(input, window, ceil_mode), ceil_mode,
                                          input.to_images(std::move(x))));
@@ -140,93 +129,16 @@ Tensor avg_pool(const Spatial& input, Window window, const AvgPool2dOptions& opt
   return input.from_images((std::move(sums) / std::move(divisor)).to(dtype));
 }
 
-/// The `count` windows that adaptive pooling lays over the `size` entries of one dimension.
-class Bins {
- public:
-  Bins(int dim, int64_t size, int64_t count) : dim_(dim), size_(size), count_(count) {}
-
-  [[nodiscard]] bool is_even() const { return size_ % count_ == 0; }
-
-  /// A window starts at a multiple of `gcd / count` of an entry, and the latest start reaches most.
-  [[nodiscard]] int64_t longest() const {
-    return ceil_div(size_ + count_ - std::gcd(size_, count_), count_);
-  }
-
-  /// The windows side by side, with a short one's last entry repeated up to the longest.
-  [[nodiscard]] Tensor spread(std::string_view op, Tensor images) const {
-    if (is_even()) return images;
-    const int64_t slots = longest();
-    return resampled(op, images, dim_, count_ * slots, [&](int64_t i) {
-      return start(i / slots) + std::min(i % slots, length(i / slots) - 1);
-    });
-  }
-
-  /// The same with zeros instead of the repeats.
-  [[nodiscard]] Tensor spread_with_zeros(std::string_view op, Tensor images) const {
-    if (is_even()) return images;
-    const int64_t slots = longest();
-    const Tensor filled = table_along(images, dim_, count_ * slots, bool_,
-                                      [&](int64_t i) { return i % slots < length(i / slots); });
-    return where(filled, spread(op, std::move(images)), 0);
-  }
-
-  [[nodiscard]] Tensor lengths(const Tensor& sums) const {
-    return table_along(sums, dim_, count_, sums.dtype(), [&](int64_t i) { return length(i); });
-  }
-
- private:
-  [[nodiscard]] int64_t start(int64_t i) const { return i * size_ / count_; }
-  [[nodiscard]] int64_t length(int64_t i) const {
-    return ceil_div((i + 1) * size_, count_) - start(i);
-  }
-
-  int dim_;
-  int64_t size_;
-  int64_t count_;
-};
-
-struct Grid {
-  Grid(const Spatial& input, Size2d output_size)
-      : rows(2, input.size().height, output_size.height),
-        columns(3, input.size().width, output_size.width) {
-    input.require_entries();
-    input.require_range("size of x", input.size(), 1);
-    input.require_range("output size", output_size, 1);
-  }
-
-  /// What covers each window once they are spread.
-  [[nodiscard]] Window window() const {
-    const Size2d size{rows.longest(), columns.longest()};
-    return {size, size, 0, 1};
-  }
-
-  Bins rows;
-  Bins columns;
-};
-
-Tensor adaptive_max_pool(const Spatial& input, Size2d output_size, Tensor x) {
-  const std::string_view op = input.op();
-  const Grid grid(input, output_size);
-  Tensor spread = grid.rows.spread(op, grid.columns.spread(op, input.to_images(std::move(x))));
-  return input.from_images(window_maxima(input, grid.window(), false, std::move(spread)));
-}
-
-Tensor adaptive_avg_pool(const Spatial& input, Size2d output_size, Tensor x) {
-  const std::string_view op = input.op();
-  const DType dtype = x.dtype();
-  require_floating(op, "x", dtype);
-  const Grid grid(input, output_size);
-  Tensor images = input.to_images(std::move(x));
-  if (output_size == Size2d(1)) {
-    return input.from_images(mean(std::move(images), {2, 3}, {.keepdim = true}));
-  }
-  images = grid.columns.spread_with_zeros(op, images.to(compute_dtype(dtype)));
-  Tensor sums = window_sums(op, grid.window(), grid.rows.spread_with_zeros(op, std::move(images)));
-  const Tensor sizes = grid.rows.lengths(sums) * grid.columns.lengths(sums);
-  return input.from_images((std::move(sums) / sizes).to(dtype));
-}
-
 }  // namespace
+
+Tensor window_maxima(const Spatial& input, const Window& window, bool ceil_mode, Tensor images) {
+  require_not_bool(input.op(), images.dtype());
+  if (window.size.height * window.size.width > most_taps) {
+    fail<ShapeError>("{}: a window of {} has more than {} elements; use amax()", input.op(),
+                     input.describe(window.size), most_taps);
+  }
+  return apply(MaxPool2d{input.op(), window, ceil_mode}, std::move(images));
+}
 
 Tensor max_pool1d(Tensor x, int64_t kernel_size, const MaxPool1dOptions& options) {
   const Spatial input("max_pool1d", 1, x);
@@ -250,26 +162,6 @@ Tensor avg_pool1d(Tensor x, int64_t kernel_size, const AvgPool1dOptions& options
 Tensor avg_pool2d(Tensor x, Size2d kernel_size, const AvgPool2dOptions& options) {
   const Spatial input("avg_pool2d", 2, x);
   return avg_pool(input, {kernel_size, options.stride, options.padding, 1}, options, std::move(x));
-}
-
-Tensor adaptive_avg_pool1d(Tensor x, int64_t output_size) {
-  const Spatial input("adaptive_avg_pool1d", 1, x);
-  return adaptive_avg_pool(input, {1, output_size}, std::move(x));
-}
-
-Tensor adaptive_avg_pool2d(Tensor x, Size2d output_size) {
-  const Spatial input("adaptive_avg_pool2d", 2, x);
-  return adaptive_avg_pool(input, output_size, std::move(x));
-}
-
-Tensor adaptive_max_pool1d(Tensor x, int64_t output_size) {
-  const Spatial input("adaptive_max_pool1d", 1, x);
-  return adaptive_max_pool(input, {1, output_size}, std::move(x));
-}
-
-Tensor adaptive_max_pool2d(Tensor x, Size2d output_size) {
-  const Spatial input("adaptive_max_pool2d", 2, x);
-  return adaptive_max_pool(input, output_size, std::move(x));
 }
 
 }  // namespace weft

@@ -1,0 +1,125 @@
+// Pooling to a given size. Unless that divides the old one, windows overlap and differ in length.
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/arithmetic.h"
+#include "ops/checks.h"
+#include "ops/pooling.h"
+#include "ops/resample.h"
+#include "weft/ops/elementwise.h"
+#include "weft/ops/pooling.h"
+#include "weft/ops/reduction.h"
+
+namespace weft {
+namespace {
+
+/// The `count` windows that lie over the `size` entries of one dimension.
+class Bins {
+ public:
+  Bins(std::string_view op, int dim, int64_t size, int64_t count)
+      : op_(op), dim_(dim), size_(size), count_(count) {}
+
+  [[nodiscard]] bool is_even() const { return size_ % count_ == 0; }
+
+  /// A window starts at a multiple of `gcd / count` of an entry, and the latest start reaches most.
+  [[nodiscard]] int64_t longest() const {
+    return ceil_div(size_ + count_ - std::gcd(size_, count_), count_);
+  }
+
+  /// The windows side by side, with a short one's last entry repeated up to the longest.
+  [[nodiscard]] Tensor spread(Tensor images) const {
+    if (is_even()) return images;
+    const int64_t slots = longest();
+    return resampled(op_, images, dim_, count_ * slots, [&](int64_t i) {
+      return std::min(start(i / slots) + i % slots, end(i / slots) - 1);
+    });
+  }
+
+  /// A window has the entries up to the next one's start, and may share that entry too. So each
+  /// entry is read once, and added to the last window that has it.
+  [[nodiscard]] Tensor means(Tensor images) const {
+    if (size_ == count_) return images;
+    const auto table = [&](int64_t count, DType dtype, const auto& entry) {
+      return table_along(images, dim_, count, dtype, entry);
+    };
+    Tensor lasts = resampled(op_, images, dim_, count_, [&](int64_t i) { return end(i) - 1; });
+    const Tensor shares = table(count_, bool_, [&](int64_t i) { return end(i) > start(i + 1); });
+    const Tensor owners =
+        table(size_, int64, [&](int64_t entry) { return ((entry + 1) * count_ - 1) / size_; });
+    const Places places{along(op_, dim_, 4), images.shape(), {&owners, 1}};
+    return scattered(where(shares, std::move(lasts), 0), places, images, kernel::Combine::add) /
+           table(count_, images.dtype(), [&](int64_t i) { return end(i) - start(i); });
+  }
+
+ private:
+  [[nodiscard]] int64_t start(int64_t i) const { return i * size_ / count_; }
+  [[nodiscard]] int64_t end(int64_t i) const { return ceil_div((i + 1) * size_, count_); }
+
+  std::string_view op_;
+  int dim_;
+  int64_t size_;
+  int64_t count_;
+};
+
+struct Grid {
+  Grid(const Spatial& input, Size2d output_size)
+      : rows(input.op(), 2, input.size().height, output_size.height),
+        columns(input.op(), 3, input.size().width, output_size.width) {
+    input.require_entries();
+    input.require_range("size of x", input.size(), 1);
+    input.require_range("output size", output_size, 1);
+  }
+
+  [[nodiscard]] Size2d longest() const { return {rows.longest(), columns.longest()}; }
+
+  Bins rows;
+  Bins columns;
+};
+
+Tensor adaptive_max_pool(const Spatial& input, Size2d output_size, Tensor x) {
+  const Grid grid(input, output_size);
+  const kernel::Window window{grid.longest(), grid.longest(), 0, 1};
+  Tensor spread = grid.rows.spread(grid.columns.spread(input.to_images(std::move(x))));
+  return input.from_images(window_maxima(input, window, false, std::move(spread)));
+}
+
+Tensor adaptive_avg_pool(const Spatial& input, Size2d output_size, Tensor x) {
+  const DType dtype = x.dtype();
+  require_floating(input.op(), "x", dtype);
+  const Grid grid(input, output_size);
+  Tensor images = input.to_images(std::move(x));
+  if (output_size == Size2d(1)) {
+    return input.from_images(mean(std::move(images), {2, 3}, {.keepdim = true}));
+  }
+  if (grid.rows.is_even() && grid.columns.is_even()) {
+    return input.from_images(avg_pool2d(std::move(images), grid.longest()));
+  }
+  // Rows first: they are added whole, and leave less for the columns, which go element by element.
+  images = grid.rows.means(std::move(images).to(compute_dtype(dtype)));
+  return input.from_images(grid.columns.means(std::move(images)).to(dtype));
+}
+
+}  // namespace
+
+Tensor adaptive_avg_pool1d(Tensor x, int64_t output_size) {
+  const Spatial input("adaptive_avg_pool1d", 1, x);
+  return adaptive_avg_pool(input, {1, output_size}, std::move(x));
+}
+
+Tensor adaptive_avg_pool2d(Tensor x, Size2d output_size) {
+  const Spatial input("adaptive_avg_pool2d", 2, x);
+  return adaptive_avg_pool(input, output_size, std::move(x));
+}
+
+Tensor adaptive_max_pool1d(Tensor x, int64_t output_size) {
+  const Spatial input("adaptive_max_pool1d", 1, x);
+  return adaptive_max_pool(input, {1, output_size}, std::move(x));
+}
+
+Tensor adaptive_max_pool2d(Tensor x, Size2d output_size) {
+  const Spatial input("adaptive_max_pool2d", 2, x);
+  return adaptive_max_pool(input, output_size, std::move(x));
+}
+
+}  // namespace weft
