@@ -25,7 +25,7 @@ add_library(weft_examples STATIC ${shared_sources} pretrained/language_models.cp
 target_link_libraries(weft_examples
   PUBLIC weft_networks nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11 ${PCRE2_LIBRARY})
 
-foreach(program fashion_resnet generate pinn train_gpt)
+foreach(program dqn fashion_resnet fine_tune force_field gan generate pinn train_gpt)
   string(REPLACE _ - name weft_${program})
   add_executable(${name} ${program}.cpp)
   target_link_libraries(${name} PRIVATE weft_examples)

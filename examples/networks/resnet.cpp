@@ -53,28 +53,28 @@ void ResidualBlock::members(nn::Members& m) {
   m("downsample", downsample_);
 }
 
-ResNet::ResNet(const ResNetConfig& config) : fc_(channels_after(3, config.kind), config.classes) {
+ResNet::ResNet(const ResNetConfig& config) : fc(channels_after(3, config.kind), config.classes) {
   int64_t inputs = 64;
-  for (size_t stage = 0; stage < stages_.size(); ++stage) {
+  for (size_t stage = 0; stage < stages.size(); ++stage) {
     const int64_t outputs = channels_after(stage, config.kind);
     for (int block = 0; block < config.blocks[stage]; ++block) {
       const int64_t stride = stage > 0 && block == 0 ? 2 : 1;
-      stages_[stage].append(ResidualBlock(inputs, outputs, stride, config.kind));
+      stages[stage].append(ResidualBlock(inputs, outputs, stride, config.kind));
       inputs = outputs;
     }
   }
 }
 
 Tensor ResNet::forward(Tensor x) {
-  x = max_pool2d(relu(bn1_(conv1_(std::move(x)))), 3, {.stride = 2, .padding = 1});
-  for (nn::Sequential& stage : stages_) x = stage(std::move(x));
-  return fc_(mean(std::move(x), {2, 3}));
+  x = max_pool2d(relu(bn1(conv1(std::move(x)))), 3, {.stride = 2, .padding = 1});
+  for (nn::Sequential& stage : stages) x = stage(std::move(x));
+  return fc(mean(std::move(x), {2, 3}));
 }
 
 void ResNet::members(nn::Members& m) {
-  m("conv1", conv1_)("bn1", bn1_);
-  for (size_t i = 0; i < stages_.size(); ++i) m("layer" + std::to_string(i + 1), stages_[i]);
-  m("fc", fc_);
+  m("conv1", conv1)("bn1", bn1);
+  for (size_t i = 0; i < stages.size(); ++i) m("layer" + std::to_string(i + 1), stages[i]);
+  m("fc", fc);
 }
 
 }  // namespace examples

@@ -46,11 +46,10 @@ class ResNet : public weft::nn::Layer {
   weft::Tensor forward(weft::Tensor x) override;
   void members(weft::nn::Members& m) override;
 
- private:
-  weft::nn::Conv2d conv1_{3, 64, 7, {.stride = 2, .padding = 3, .bias = false}};
-  weft::nn::BatchNorm2d bn1_{64};
-  std::array<weft::nn::Sequential, 4> stages_;
-  weft::nn::Linear fc_;
+  weft::nn::Conv2d conv1{3, 64, 7, {.stride = 2, .padding = 3, .bias = false}};
+  weft::nn::BatchNorm2d bn1{64};
+  std::array<weft::nn::Sequential, 4> stages;
+  weft::nn::Linear fc;
 };
 
 }  // namespace examples
