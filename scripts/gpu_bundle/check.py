@@ -25,7 +25,7 @@ LEAST_ACCURACY = 83.0
 # These take most of the card's memory, so they do not run beside the others.
 GREEDY = "Cuda*OutOfMemory*:Cuda*Giga*:Cuda*32Bits*"
 HARNESS = f"Rows/*:Cuda*-{GREEDY}"
-CONVOLUTIONS = "Rows/convolution.*:Rows/lenet5.*:CudaConvolution.*Agree*"
+CONVOLUTIONS = "Rows/convolution.*:Rows/lenet5.*:CudaConvolution.*Agree*:*Pooling*Tf32"
 # The sanitizer slows every kernel down, so it gets the tests that were written for the GPU.
 SANITIZED = f"CudaKernels*:CudaMatmul*:CudaConv*:CudaNorms*:CudaAttention*:Rows/lenet5.*-{GREEDY}"
 

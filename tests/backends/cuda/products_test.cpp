@@ -164,6 +164,17 @@ TEST_F(CudaConvolution, TakesAMisalignedImage) {
                    whole({51}), whole({2, 1, 3, 3}));
 }
 
+TEST_F(CudaConvolution, AveragePoolingNeverRoundsToTf32) {
+  const Tf32Allowed scope;
+  for (const int64_t channels : {1, 8}) {
+    const Tensor x = on_gpu(full({2, channels, 4, 4}, just_over_one)).requires_grad_();
+    const Tensor y = avg_pool2d(x, 2);
+    const Tensor g = full_like(y, just_over_one);
+    EXPECT_IDENTICAL(y, g);
+    EXPECT_IDENTICAL(grad({y}, {x}, {.grad_outputs = {g}})[0], x.detach() / 4);
+  }
+}
+
 TEST_F(CudaConvolution, KeepsFloat32AndRepeatsByDefault) {
   const Tensor x = on_gpu(full({8, 64, 16, 16}, just_over_one));
   const Tensor identity = on_gpu(eye(64).view({64, 64, 1, 1}));

@@ -22,7 +22,7 @@ class Cudnn {
 
   /// Returns false, with nothing written, if it has no plan.
   [[nodiscard]] bool run(Gpu& gpu, const Convolution& convolution) {
-    const cudnn::Liberties liberties{.tf32 = is_tf32_allowed(),
+    const cudnn::Liberties liberties{.tf32 = is_tf32_allowed() && !convolution.forbids_tf32(),
                                      .unordered = !are_deterministic_algorithms_enabled()};
     std::optional<cudnn::Plan>& plan = plans_.find(key_of(convolution, liberties), [&] {
       return cudnn::find_plan(handle_, convolution, liberties);

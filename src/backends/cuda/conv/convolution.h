@@ -17,6 +17,11 @@ struct Convolution : kernel::Conv2d {
     return unknown == Unknown::x ? x : weight;
   }
 
+  /// Average pooling is a depthwise convolution, and has to keep every bit of its input.
+  [[nodiscard]] bool forbids_tf32() const {
+    return weight.shape[0] == groups && weight.shape[1] == 1;
+  }
+
   Unknown unknown;
   View x;
   View weight;

@@ -114,10 +114,17 @@ View grouped_filters(const View& weight, int64_t groups) {
           weight.device};
 }
 
+void multiply_for(Gpu& gpu, const Convolution& convolution, MatrixProduct product) {
+  product.forbids_tf32 = convolution.forbids_tf32();
+  multiply(gpu, product);
+}
+
 void find_y(Gpu& gpu, const Convolution& convolution) {
   const View filters = transposed(grouped_filters(convolution.weight, convolution.groups));
   for_each_run(gpu, convolution, convolution.x, convolution.y,
-               [&](const View& windows, const View& y) { multiply(gpu, {windows, filters, y}); });
+               [&](const View& windows, const View& y) {
+                 multiply_for(gpu, convolution, {windows, filters, y});
+               });
 }
 
 void find_x(Gpu& gpu, const Convolution& convolution) {
@@ -131,7 +138,9 @@ void find_x(Gpu& gpu, const Convolution& convolution) {
       restrided(packed.view(), {filters.shape[0], taps * filters.shape[1], channels},
                 {filters.strides[0], channels, 1});
   for_each_run(gpu, convolution, convolution.y, convolution.x,
-               [&](const View& windows, const View& x) { multiply(gpu, {windows, matrices, x}); });
+               [&](const View& windows, const View& x) {
+                 multiply_for(gpu, convolution, {windows, matrices, x});
+               });
 }
 
 void find_weight(Gpu& gpu, const Convolution& convolution) {
@@ -141,8 +150,8 @@ void find_weight(Gpu& gpu, const Convolution& convolution) {
   double kept = 0;
   for_each_run(
       gpu, convolution, convolution.x, convolution.y, [&](const View& windows, const View& y) {
-        multiply(
-            gpu,
+        multiply_for(
+            gpu, convolution,
             {.a = transposed(y), .b = windows, .y = sums.view(), .beta = std::exchange(kept, 1)});
       });
   sums.write_back();

@@ -21,6 +21,8 @@ struct MatrixProduct {
   double beta = 0;
   /// Dense, and of the dtype of `y`. With one, `beta` is 0.
   const std::byte* bias = nullptr;
+  /// Whatever the user allows.
+  bool forbids_tf32 = false;
 };
 
 /// No kernel asks for more, and a larger claim would let an address choose the order of a sum.

@@ -20,10 +20,9 @@ class Cublas {
   explicit Cublas(const Gpu& /*gpu*/) {}
 
   /// Returns false if there is no algorithm for it.
-  [[nodiscard]] bool run(Gpu& gpu, const Gemm& gemm) {
+  [[nodiscard]] bool run(Gpu& gpu, const Gemm& gemm, bool allow_tf32) {
     // A plan does not know its bias's address.
     if (reinterpret_cast<uintptr_t>(gemm.bias) % widest_alignment != 0) return false;
-    const bool allow_tf32 = is_tf32_allowed();
     CublasPlan& plan = plans_.find({gemm.shape, allow_tf32}, [&] {
       CublasPlan made(gemm.shape, allow_tf32);
       made.choose_algorithm(handle_, gemm);
@@ -102,8 +101,10 @@ void multiply(Gpu& gpu, const MatrixProduct& product) {
   if (is_half(product.y.dtype) && splits_sums(product)) return multiply_widened(gpu, product);
 
   Cublas& cublas = state_of<Cublas>(gpu);
+  const bool allow_tf32 = is_tf32_allowed() && !product.forbids_tf32;
   bool taken = true;
-  for_each_gemm(product, [&](const Gemm& gemm) { taken = taken && cublas.run(gpu, gemm); });
+  for_each_gemm(product,
+                [&](const Gemm& gemm) { taken = taken && cublas.run(gpu, gemm, allow_tf32); });
   if (taken) return;
   if (product.bias != nullptr) return multiply_onto_bias(gpu, product, product.y.dtype);
   fail<DeviceError>("matmul: cuBLASLt has no algorithm for {} {} by {} on {}", product.a.dtype,
