@@ -16,6 +16,7 @@ add_test(NAME package.exports
 add_test(NAME package.install
   COMMAND ${CMAKE_COMMAND} -Dweft_build=${PROJECT_BINARY_DIR} -Dconfig=$<CONFIG>
     -Dscratch=${scratch} -Dgenerator=${CMAKE_GENERATOR} -Dcompiler=${CMAKE_CXX_COMPILER}
+    -Dhas_plug_in=$<TARGET_EXISTS:weft_cuda>
     -P ${CMAKE_CURRENT_SOURCE_DIR}/install_and_build.cmake)
 set_tests_properties(package.install PROPERTIES FIXTURES_SETUP installed)
 
