@@ -3,10 +3,13 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <atomic>
+#include <bitset>
 #include <cstdlib>
 #include <functional>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <utility>
 
 #include "core/fail.h"
@@ -25,6 +28,9 @@ constexpr bool caching = false;
 constexpr bool caching = true;
 #endif
 
+/// Of blocks on huge pages, in use or cached.
+constinit std::atomic<size_t> mapped_bytes = 0;
+
 void* map_huge_pages(size_t bytes) {
   // The kernel backs only aligned ranges with huge pages, so map extra and trim both ends.
   void* mapping =
@@ -35,6 +41,7 @@ void* map_huge_pages(size_t bytes) {
   if (lead > 0) munmap(mapping, lead);
   munmap(block + bytes, huge_page - lead);
   madvise(block, bytes, MADV_HUGEPAGE);
+  mapped_bytes += bytes;
   return block;
 }
 
@@ -47,6 +54,7 @@ void* take_from_system(size_t bytes) {
 void return_to_system(void* block, size_t bytes) {
   if (caching && bytes >= huge_page) {
     munmap(block, bytes);
+    mapped_bytes -= bytes;
   } else {
     std::free(block);
   }
@@ -73,18 +81,20 @@ class SharedCache {
       bytes_ -= bytes;
       return std::exchange(*link, (*link)->next);
     }
+    if (dropped_[SizeClass(bytes).index]) grow(bytes);
     return nullptr;
   }
 
   void put(void* block, size_t bytes) {
     const std::lock_guard lock(shared_mutex);
-    if (bytes > limit_) {
+    if (bytes > limit()) {
+      dropped_[SizeClass(bytes).index] = true;
       return_to_system(block, bytes);
       return;
     }
     newest_ = new (block) FreeBlock{newest_, bytes};
     bytes_ += bytes;
-    if (bytes_ > limit_) trim(limit_);
+    if (bytes_ > limit()) trim(limit());
   }
 
   [[nodiscard]] size_t bytes() {
@@ -94,27 +104,45 @@ class SharedCache {
 
   void set_limit(size_t bytes) {
     const std::lock_guard lock(shared_mutex);
-    trim(limit_ = bytes);
+    chosen_limit_ = bytes;
+    trim(bytes);
   }
 
   void clear() {
     const std::lock_guard lock(shared_mutex);
     trim(0);
+    dropped_.reset();
+    growth_ = 0;
   }
 
  private:
+  [[nodiscard]] size_t limit() const { return chosen_limit_.value_or(1024 * mib + growth_); }
+
+  /// A size that was dropped is wanted again, so the program repeats a step that does not fit.
+  /// The cache never grows by more than was in use at once.
+  void grow(size_t bytes) {
+    const size_t mapped = mapped_bytes;
+    const size_t in_use = mapped - std::min(mapped, bytes_) + bytes;
+    growth_ = std::max(growth_, std::min(growth_ + bytes, in_use));
+  }
+
   void trim(size_t limit) {
     bytes_ = 0;
     FreeBlock** link = &newest_;
     for (; *link != nullptr && bytes_ + (*link)->bytes <= limit; link = &(*link)->next) {
       bytes_ += (*link)->bytes;
     }
+    for (const FreeBlock* block = *link; block != nullptr; block = block->next) {
+      dropped_[SizeClass(block->bytes).index] = true;
+    }
     return_to_system(std::exchange(*link, nullptr));
   }
 
   FreeBlock* newest_ = nullptr;
   size_t bytes_ = 0;
-  size_t limit_ = 1024 * mib;
+  std::optional<size_t> chosen_limit_;
+  size_t growth_ = 0;
+  std::bitset<SizeClass(SIZE_MAX).index + 1> dropped_;
 };
 
 /// It has no destructor, since static tensors may be freed at any time.

@@ -41,6 +41,25 @@ TEST(Blocks, AreReused) {
   }
 }
 
+TEST(Blocks, AreKeptForARepeatedStepButNotForASingleOne) {
+#ifdef WEFT_ADDRESS_SANITIZER
+  GTEST_SKIP() << "the cache is off under AddressSanitizer, which must see every free";
+#endif
+  constexpr size_t bytes = size_t{512} << 20;
+  const auto cached_after_step = [] {
+    std::array<void*, 4> blocks{};
+    for (void*& block : blocks) block = allocate_block(bytes);
+    for (void* block : blocks) free_block(block, bytes);
+    return cached_block_bytes() / bytes;
+  };
+  clear_block_caches();
+  EXPECT_EQ(cached_after_step(), 2U);
+  EXPECT_EQ(cached_after_step(), 4U);
+  clear_block_caches();
+  EXPECT_EQ(cached_after_step(), 2U);
+  clear_block_caches();
+}
+
 TEST(Blocks, OutliveTheThreadThatMadeThem) {
   for (const size_t bytes : sizes) {
     Tensor made;
