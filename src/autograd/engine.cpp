@@ -241,13 +241,14 @@ Root root_of(std::string_view op, const Tensor& output, const Tensor& gradient) 
   if (!edge.target) {
     fail<AutogradError>(
         "{}: this tensor has no graph; compute it outside NoGrad, from a tensor that has "
-        "requires_grad",
+        "requires_grad, and give any grad() on the way {{.create_graph = true}}",
         op);
   }
   if (!gradient.defined()) {
     if (view.numel() != 1) {
-      fail<AutogradError>("{}: shape {} is not one number; reduce it, or pass its gradient", op,
-                          view.shape);
+      fail<AutogradError>(
+          "{}: shape {} is not one number; reduce it with sum() or mean(), or pass its gradient{}",
+          op, view.shape, op == "grad" ? " in {.grad_outputs = {g}}" : "");
     }
     return {std::move(edge), ones_like(output)};
   }

@@ -41,8 +41,8 @@ std::vector<Tensor> grad(const std::vector<Tensor>& outputs, const std::vector<T
   for (size_t i = 0; i < gradients.size() && !options.allow_unused; ++i) {
     if (!gradients[i].defined()) {
       fail<AutogradError>(
-          "grad: the outputs do not depend on input {}; pass {{.allow_unused = true}} to get an "
-          "absent tensor for it",
+          "grad: the outputs do not depend on input {}; call requires_grad_() on it before "
+          "computing them, or pass {{.allow_unused = true}} to get an absent tensor for it",
           i);
     }
   }

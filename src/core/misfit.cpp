@@ -16,13 +16,13 @@ std::string listed(std::string_view heading, const std::vector<std::string>& ite
 
 }  // namespace
 
-void Misfit::require_none(std::string_view owner) const {
+void Misfit::require_none(std::string_view owner, std::string_view remedy) const {
   if (missing.empty() && unexpected.empty() && misshapen.empty()) return;
   const std::string message = text(
       "load_state_dict: the state does not fit the {}, so nothing was loaded{}{}{}", owner,
       listed("missing", missing), listed("unexpected", unexpected), listed("misshapen", misshapen));
   if (misshapen.empty()) throw IndexError(message);
-  throw ShapeError(message);
+  throw ShapeError(remedy.empty() ? message : text("{}\n  {}", message, remedy));
 }
 
 }  // namespace weft

@@ -13,8 +13,9 @@ struct Misfit {
   std::vector<std::string> misshapen;
 
   /// Throws one error that lists them all, if there are any: a `ShapeError` if something is
-  /// misshapen, or else an `IndexError`. `owner` names what the state is for.
-  void require_none(std::string_view owner) const;
+  /// misshapen, or else an `IndexError`. `owner` names what the state is for, and `remedy` says
+  /// what to do about shapes.
+  void require_none(std::string_view owner, std::string_view remedy = {}) const;
 };
 
 }  // namespace weft

@@ -85,7 +85,10 @@ IncompatibleKeys check_state(const Module& module, const NamedTensors& state, bo
   IncompatibleKeys keys = compare_keys(found, state);
   const IncompatibleKeys refused = strict ? keys : IncompatibleKeys();
   Misfit{refused.missing_keys, refused.unexpected_keys, describe_misshapen(found, state)}
-      .require_none("module");
+      .require_none(
+          "module",
+          "for a layer of a new size, load first and then replace it; or erase() its keys, "
+          "and pass {.strict = false}");
 
   for (const auto& [key, tensor, role, member] : found.tensors) {
     if (tensor.is_frozen() && state.contains(key) && !holds_already(tensor, state.at(key))) {

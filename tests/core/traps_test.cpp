@@ -17,6 +17,10 @@ template <class Options>
 concept FillsByPosition = requires { Options{true}; };
 
 static_assert(!AssignsToAnIndex<Tensor> && !AssignsANumberToAnIndex<Tensor>);
+template <class T>
+concept Printable = requires(T value) { to_string(value); };
+static_assert(Printable<Shape> && !Printable<int>, "an integer is not read as a shape");
+
 static_assert(std::is_assignable_v<Tensor&, Tensor> && !std::is_assignable_v<Tensor, Tensor>);
 static_assert(!std::is_constructible_v<bool, Tensor>);
 static_assert(SumsOver<int> && SumsOver<size_t> && !SumsOver<bool> && !SumsOver<double>);

@@ -55,7 +55,7 @@ Names public_ops() {
                           "class WEFT_API Tensor", " private:");
   // These compute nothing; tests/autograd and tests/core have them.
   for (const char* name :
-       {"as", "backward", "base", "grad", "requires_grad_", "set_grad", "span"}) {
+       {"as", "backward", "base", "grad", "operator=", "requires_grad_", "set_grad", "span"}) {
     ops.erase(name);
   }
 

@@ -27,4 +27,8 @@ WEFT_API std::ostream& operator<<(std::ostream& out, const Tensor& tensor);
 /// Everything but the values: id, shape, strides, dtype, device, offset, alignment and base.
 [[nodiscard]] WEFT_API std::string debug_string(const Tensor& tensor);
 
+/// Refused, since `to_string(7)` would read 7 as a shape and give "[7]".
+template <detail::Integer T>
+void to_string(T) = delete;  // Write std::to_string.
+
 }  // namespace weft
