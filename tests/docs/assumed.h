@@ -77,15 +77,6 @@ extern nn::Embedding embed;
 extern nn::Sequential net;
 }  // namespace layers_md
 
-namespace modules_md {
-struct LanguageModel : nn::Module {
-  Tensor loss(Tensor tokens, Tensor targets);
-};
-extern LanguageModel model;
-extern nn::Sequential net;
-extern Tensor example;
-}  // namespace modules_md
-
 namespace monitoring_md {
 struct Net {
   nn::Linear fc1;

@@ -106,7 +106,7 @@ DIFFERENCES = [
     ),
     Difference("addcmul", WEFT + ".*must be an integer", "A fractional `.value` in `addcmul`"),
     Difference("remainder __mod__", BACKWARD + "derivative", "`remainder` of a number"),
-    Difference(POWERS + " atan2", BACKWARD + ".*bool tensor", "a bool operand"),
+    Difference(POWERS + " atan2 lerp lerp_", BACKWARD + ".*bool tensor", "a bool operand"),
     Difference(
         "round",
         TORCH + ".*not implemented",

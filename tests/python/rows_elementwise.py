@@ -170,7 +170,7 @@ ROWS = [
     write("mul_", assignment(FLOATS), "relative"),
     write("div_", assignment(FLOATS), "relative"),
     write("lerp_", lerp, "summed"),
-    write("clamp_", clamp),
+    write("clamp_", clamp, "summed"),
     write("zero_", unary()),
     write("fill_", fill),
     write("copy_", copy),
