@@ -29,7 +29,7 @@ target_compile_options(weft_test_loops PRIVATE -O2)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
   *_test.cpp *_rows.cpp harness/*.cpp support/*.cpp)
-list(FILTER sources EXCLUDE REGEX "^(cuda_libraries|dist|models|package)/")
+list(FILTER sources EXCLUDE REGEX "^(cuda_libraries|dist|models|package|robustness)/")
 if(NOT WEFT_BUILD_VISION)
   list(FILTER sources EXCLUDE REGEX "^vision/")
 endif()
@@ -60,6 +60,15 @@ add_dependencies(weft-tests weft-trainee)
 add_executable(weft-internal-tests ${internal})
 target_link_libraries(weft-internal-tests PRIVATE weft_objects weft_test_loops GTest::gtest_main)
 add_test(NAME internals COMMAND weft-internal-tests --gtest_brief=1)
+
+# It replaces malloc and the locks, and forks among busy threads. A sanitizer allows neither.
+if(NOT WEFT_SANITIZE)
+  file(GLOB robustness CONFIGURE_DEPENDS robustness/*.cpp)
+  add_executable(weft-robustness-tests ${robustness})
+  target_link_libraries(weft-robustness-tests PRIVATE
+    weft weft_test_loops GTest::gtest_main ${CMAKE_DL_LIBS})
+  add_test(NAME robustness COMMAND weft-robustness-tests --gtest_brief=1)
+endif()
 
 if(WEFT_BUILD_PROGRAMS)
   add_subdirectory(models)

@@ -110,7 +110,8 @@ void Tensor::set_grad(Tensor grad) const {
   }
   Leaf& leaf = own_leaf(self);
   const std::lock_guard lock(leaf.mutex);
-  leaf.grad = std::move(grad);
+  // Swapped, so that the old one, which may have a deleter, is freed after the lock is released.
+  std::swap(leaf.grad, grad);
 }
 
 }  // namespace weft

@@ -26,11 +26,17 @@ Layout dense_layout(const Shape& shape, DType dtype, const auto& dim_at) {
   int64_t stride = 1;
   for (int i = shape.size() - 1; i >= 0; --i) {
     const int64_t d = dim_at(i);
-    if (shape[d] < 0) fail<ShapeError>("the shape {} has a negative size", shape);
+    if (shape[d] < 0) {
+      fail<ShapeError>(
+          "the shape {} has a negative size; use 0 or more, since only view, reshape and expand "
+          "work out a -1",
+          shape);
+    }
     layout.strides[d] = stride;
     if (__builtin_mul_overflow(stride, std::max<int64_t>(shape[d], 1), &stride) ||
         stride > INT64_MAX / element_size(float64)) {
-      fail<ShapeError>("the shape {} has more elements than memory can address", shape);
+      fail<ShapeError>("the shape {} has more elements than memory can address; use smaller sizes",
+                       shape);
     }
   }
   return layout;

@@ -70,17 +70,46 @@ TEST(Backward, ThreadsMayShareALeaf) {
   EXPECT_IDENTICAL(x.grad(), full(2, 2000.0));
 }
 
+struct Increment {
+  static Tensor forward(FunctionContext& context, const Tensor& x) {
+    context.save_for_backward({x});
+    return x + 1;
+  }
+  static Tensor backward(FunctionContext& /*context*/, const Tensor& gradient) { return gradient; }
+};
+
+/// Adds over `nodes` nodes to `y`, with a run of each kind that recursion would not survive.
+/// The derivative stays 1.
+Tensor lengthened(Tensor y, int nodes) {
+  const int run = nodes / 50;
+  for (int i = 0; i < 45 * run; ++i) y = y + 1;
+  for (int i = 0; i < run; ++i) y = y.view(1);
+  for (int i = 0; i < run; ++i) y[0].add_(1);
+  for (int i = 0; i < run; ++i) y = apply_function(Increment{}, y);
+  for (int i = 0; i < run; ++i) y = checkpoint([](const Tensor& x) { return abs(x); }, y);
+  for (int i = 0; i < run; ++i) {
+    const Tensor next = y + 1;
+    // So each node is also owned through the next one's hook.
+    next.register_hook([y](const Tensor& /*gradient*/) {});
+    y = next;
+  }
+  return y;
+}
+
 TEST(Backward, NeitherWalksNorFreesAGraphByRecursion) {
   const auto work = [](void* /*unused*/) -> void* {
-    for (const bool walked : {false, true}) {
-      const Tensor x = leaf(0.0);
-      Tensor y = x;
-      for (int i = 0; i < 1'000'000; ++i) y = y + 1;
-      EXPECT_EQ(y.item<float>(), 1e6);
-      if (!walked) continue;
-      y.backward();
+    const int64_t before = memory_stats().allocated_bytes;
+    {
+      const Tensor x = leaf({0.0});
+      const Tensor middle = lengthened(x, 900'000);
+      const Tensor y = lengthened(middle, 100'000);
+      EXPECT_EQ(y.item<float>(), 960'000);
+      // Retained, so that what the nodes saved is freed with them.
+      y.backward({.retain_graph = true});
       EXPECT_EQ(x.grad().item<float>(), 1);
+      EXPECT_EQ(grad(y, middle, {.retain_graph = true}).item<float>(), 1);
     }
+    EXPECT_EQ(memory_stats().allocated_bytes, before);
     return nullptr;
   };
   pthread_attr_t small_stack;
@@ -143,6 +172,15 @@ TEST(Grad, ReachesInnerTensorsAndLeavesGradAlone) {
   EXPECT_EQ(found[0].item<float>(), 12);
   EXPECT_EQ(found[1].item<float>(), 86);
   EXPECT_FALSE(x.grad().defined());
+}
+
+TEST(Grad, TakesOneOrSeveralOnEitherSide) {
+  const Tensor x = leaf(2.0);
+  EXPECT_EQ(grad(x * 3, x).item<float>(), 3);
+  EXPECT_EQ(grad({x * 3}, x).item<float>(), 3);
+  EXPECT_EQ(grad({x * 3, x * 4}, x).item<float>(), 7);
+  EXPECT_EQ(grad({x * 3}, {x}).size(), 1U);
+  EXPECT_EQ(grad(x * 3, {x, x}).size(), 2U);
 }
 
 TEST(Grad, CreatesAGraphOnlyWhenAsked) {

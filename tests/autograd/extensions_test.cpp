@@ -209,6 +209,19 @@ TEST(Checkpoint, GivesTheSameGradientsToSecondOrder) {
   for (size_t i = 0; i < plain.size(); ++i) EXPECT_IDENTICAL(nested[i], plain[i]) << i;
 }
 
+TEST(Checkpoint, RepeatsTheDrawsOfAnyGeneratorWithoutMovingIt) {
+  Generator generator(3);
+  Generator twin = generator;
+  const Tensor x = ones(8, {.requires_grad = true});
+  const Tensor y =
+      checkpoint([&](const Tensor& in) { return in * rand(8, {.generator = &generator}); }, x);
+  const Tensor drawn = rand(8, {.generator = &twin});
+  EXPECT_IDENTICAL(rand(1, {.generator = &generator}), rand(1, {.generator = &twin}));
+  sum(y).backward();
+  EXPECT_IDENTICAL(x.grad(), drawn);
+  EXPECT_IDENTICAL(generator.get_state(), twin.get_state());
+}
+
 TEST(Checkpoint, KeepsOnlyItsResultAndRunsOnceMore) {
   Block block;
   const Tensor x = randn({4, 8}, {.dtype = float64});
@@ -230,6 +243,10 @@ TEST(Checkpoint, RefusesAFunctionOrWeightsThatChanged) {
   int calls = 0;
   const Tensor z = checkpoint([&](const Tensor& in) { return ++calls == 1 ? exp(in) : in + 1; }, x);
   EXPECT_FAILS(sum(z).backward(), AutogradError, "checkpoint", "same ops");
+
+  // This one goes wrong only after it has filled its slot.
+  const Tensor w = checkpoint([&](const Tensor& in) { return exp(++calls > 3 ? sin(in) : in); }, x);
+  for (int pass = 0; pass < 2; ++pass) EXPECT_FAILS(sum(w).backward(), AutogradError, "same ops");
 }
 
 TEST(Anomaly, NamesTheOpThatFirstMadeANan) {

@@ -60,6 +60,13 @@ TEST(Blocks, AreKeptForARepeatedStepButNotForASingleOne) {
   clear_block_caches();
 }
 
+TEST(Blocks, ScratchWhoseBytesWouldWrapAroundIsRefused) {
+#ifdef WEFT_ADDRESS_SANITIZER
+  GTEST_SKIP() << "AddressSanitizer ends the program at such a request";
+#endif
+  EXPECT_FAILS(Scratch<int64_t>((int64_t{1} << 61) + 1), OutOfMemory, "refused");
+}
+
 TEST(Blocks, OutliveTheThreadThatMadeThem) {
   for (const size_t bytes : sizes) {
     Tensor made;

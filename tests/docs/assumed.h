@@ -93,7 +93,7 @@ extern Tensor x, labels;
 }  // namespace profiling_md
 
 namespace tensors_md {
-extern Tensor x, y, update;
+extern Tensor x, y;
 extern std::vector<float> matrix;
 extern uint8_t* pixels;
 extern int64_t r, c, rows, columns, height, width;
