@@ -7,7 +7,8 @@ add_executable(weft-model-tests ${sources})
 target_link_libraries(weft-model-tests PRIVATE weft_examples weft_test_loops GTest::gtest_main)
 target_precompile_headers(weft-model-tests PRIVATE program.h)
 add_dependencies(weft-model-tests
-  weft_stand_in weft-fashion-resnet weft-generate weft-pinn weft-train-gpt)
+  weft_stand_in weft-dqn weft-fashion-resnet weft-fine-tune weft-force-field weft-gan
+  weft-generate weft-pinn weft-train-gpt)
 add_test(NAME examples COMMAND weft-model-tests --gtest_brief=1)
 
 if(WEFT_BUILD_VISION)

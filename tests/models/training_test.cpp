@@ -1,4 +1,5 @@
 #include "data/idx_files.h"
+#include "networks/resnet.h"
 #include "program.h"
 
 namespace weft::test {
@@ -72,8 +73,8 @@ TEST_F(TrainGpt, RefusesBadInput) {
   expect_refused(small + "--output text/run", "text/run");
 }
 
-struct FashionResNet : Program {
-  FashionResNet() : Program("weft-fashion-resnet") {}
+struct ReadsMnist : Program {
+  using Program::Program;
 
   /// Each class lights two rows of its own.
   void write_images(uint32_t side, uint32_t classes) const {
@@ -93,6 +94,10 @@ struct FashionResNet : Program {
   }
 };
 
+struct FashionResNet : ReadsMnist {
+  FashionResNet() : ReadsMnist("weft-fashion-resnet") {}
+};
+
 TEST_F(FashionResNet, Learns) {
   write_images(28, 4);
   EXPECT_CONTAINS(output_of("--data . --epochs 20 --batch-size 6"), "accuracy: 100.00% of 12");
@@ -105,6 +110,54 @@ TEST_F(FashionResNet, RefusesOtherData) {
   expect_refused("--data .", "28 by 28");
   write_images(28, 11);
   expect_refused("--data .", "10 classes");
+}
+
+struct FineTune : ReadsMnist {
+  FineTune() : ReadsMnist("weft-fine-tune") {}
+};
+
+TEST_F(FineTune, LearnsNewClassesOnRandomFeatures) {
+  write_images(28, 2);
+  expect_refused(". --data .", "no model.safetensors");
+  manual_seed(0);
+  examples::ResNet net;
+  for (auto* const layer : net.modules<nn::Conv2d>()) nn::init::kaiming_normal_(layer->weight);
+  save(net.state_dict(), folder / "model.safetensors");
+  EXPECT_CONTAINS(output_of(". --data . --size 16 --epochs 4"), "it all: 100.0%");
+}
+
+struct Gan : Program {
+  Gan() : Program("weft-gan") {}
+};
+
+TEST_F(Gan, MovesItsPointsTowardsTheClusters) {
+  expect_same_on_another_device("--steps 1");
+  EXPECT_GT(figure_after("nearest centre: "), 1.5);
+  output_of("--steps 100");
+  EXPECT_LT(figure_after("nearest centre: "), 1);
+}
+
+struct Dqn : Program {
+  Dqn() : Program("weft-dqn") {}
+};
+
+TEST_F(Dqn, BalancesLongerWithEitherKindOfTargetUpdate) {
+  expect_same_on_another_device("--steps 3");
+  for (const std::string update : {"", " --copy-every 100"}) {
+    output_of("--steps 2500" + update);
+    EXPECT_GT(figure_after("after training: "), 3 * figure_after("before training: ")) << update;
+  }
+}
+
+struct ForceField : Program {
+  ForceField() : Program("weft-force-field") {}
+};
+
+TEST_F(ForceField, LearnsTheForcesOnlyByTraining) {
+  expect_same_on_another_device("--steps 1");
+  EXPECT_GT(figure_after("new clusters: "), 80);
+  output_of("--steps 150");
+  EXPECT_LT(figure_after("new clusters: "), 20);
 }
 
 struct Pinn : Program {
