@@ -119,9 +119,9 @@ int64_t Input::numel() const { return product(shape); }
 Tensor Input::make(uint64_t seed) const {
   switch (dtype) {
     case bool_: return make_as<bool>(*this, seed);
-    case uint8: return make_as<uint8_t>(*this, seed);
-    case int8: return make_as<int8_t>(*this, seed);
-    case int16: return make_as<int16_t>(*this, seed);
+    case uint8: return make_as<uint8_t, int64_t>(*this, seed);
+    case int8: return make_as<int8_t, int64_t>(*this, seed);
+    case int16: return make_as<int16_t, int64_t>(*this, seed);
     case int32: return make_as<int32_t>(*this, seed);
     case int64: return make_as<int64_t>(*this, seed);
     case float16: return make_as<Float16, float>(*this, seed);
