@@ -148,6 +148,10 @@ std::string use_and_print() {
   std::ostringstream out;
   out << weights[0] * 1e4 << arange(0, 5000, 1000) << load(folder / "a.npz").at("long").shape()
       << model << nn::summary(model, ones({1, 1000})) << read_file(folder / "a.safetensors");
+  const std::string index = R"({"metadata": {"bits": 1234.5}, "weight_map": {}})";
+  out << load_metadata(folder.write("index.json", index)).at("bits");
+  const std::string trace = read_file(folder / "trace.json");
+  out << trace.at(trace.find_first_not_of("0123456789", trace.find("\"ts\":") + 5));
   try {
     dropout(weights, {.p = 1234.5});
   } catch (const Error& error) {
