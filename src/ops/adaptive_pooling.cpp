@@ -7,6 +7,7 @@
 #include "ops/checks.h"
 #include "ops/pooling.h"
 #include "ops/resample.h"
+#include "ops/result_layout.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/pooling.h"
 #include "weft/ops/reduction.h"
@@ -63,12 +64,14 @@ class Bins {
 };
 
 struct Grid {
-  Grid(const Spatial& input, Size2d output_size)
+  Grid(const Spatial& input, const Tensor& x, Size2d output_size)
       : rows(input.op(), 2, input.size().height, output_size.height),
         columns(input.op(), 3, input.size().width, output_size.width) {
     input.require_entries();
     input.require_range("size of x", input.size(), 1);
     input.require_range("output size", output_size, 1);
+    const int64_t planes = x.numel() / input.size().height / input.size().width;
+    result_layout(input.op(), {planes, output_size.height, output_size.width}, x.dtype());
   }
 
   [[nodiscard]] Size2d longest() const { return {rows.longest(), columns.longest()}; }
@@ -78,7 +81,7 @@ struct Grid {
 };
 
 Tensor adaptive_max_pool(const Spatial& input, Size2d output_size, Tensor x) {
-  const Grid grid(input, output_size);
+  const Grid grid(input, x, output_size);
   const kernel::Window window{grid.longest(), grid.longest(), 0, 1};
   Tensor spread = grid.rows.spread(grid.columns.spread(input.to_images(std::move(x))));
   return input.from_images(window_maxima(input, window, false, std::move(spread)));
@@ -87,7 +90,7 @@ Tensor adaptive_max_pool(const Spatial& input, Size2d output_size, Tensor x) {
 Tensor adaptive_avg_pool(const Spatial& input, Size2d output_size, Tensor x) {
   const DType dtype = x.dtype();
   require_floating(input.op(), "x", dtype);
-  const Grid grid(input, output_size);
+  const Grid grid(input, x, output_size);
   Tensor images = input.to_images(std::move(x));
   if (output_size == Size2d(1)) {
     return input.from_images(mean(std::move(images), {2, 3}, {.keepdim = true}));

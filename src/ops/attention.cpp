@@ -6,6 +6,7 @@
 #include "dispatch/apply.h"
 #include "ops/autocast.h"
 #include "ops/checks.h"
+#include "ops/result_layout.h"
 #include "ops/shapes.h"
 #include "ops/views.h"
 #include "weft/core/grad_mode.h"
@@ -219,6 +220,7 @@ Tensor scaled_dot_product_attention(Tensor query, Tensor key, Tensor value,
   check(impl(query, op_name), impl(key, op_name), impl(value, op_name), options);
   const Batching batching(impl(query), impl(key), impl(value), options.enable_gqa);
   const Shape shape = batching.unfolded(query.size(-2), value.size(-1));
+  result_layout(op_name, shape, query.dtype());
   const double width = static_cast<double>(std::max<int64_t>(query.size(-1), 1));
 
   Tensor mask = options.attn_mask;

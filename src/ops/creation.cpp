@@ -10,16 +10,13 @@
 #include "core/fail.h"
 #include "dispatch/apply.h"
 #include "ops/creation.h"
+#include "ops/result_layout.h"
 #include "weft/core/borrow.h"
 
 namespace weft {
 namespace {
 
 Device device_in(const TensorOptions& options) { return options.device.value_or(default_device()); }
-
-Layout layout_in(const TensorOptions& options, const Shape& shape, DType otherwise) {
-  return contiguous_layout(shape, options.dtype.value_or(otherwise));
-}
 
 Tensor filled(std::string_view op, const Layout& layout, Device device, Scalar value) {
   require_representable(op, value, layout.dtype);
@@ -28,7 +25,8 @@ Tensor filled(std::string_view op, const Layout& layout, Device device, Scalar v
 
 Tensor filled(std::string_view op, const Shape& shape, Scalar value, DType otherwise,
               const TensorOptions& options) {
-  return as_leaf(filled(op, layout_in(options, shape, otherwise), device_in(options), value),
+  return as_leaf(filled(op, result_layout(op, shape, options.dtype.value_or(otherwise)),
+                        device_in(options), value),
                  options.requires_grad);
 }
 
@@ -88,7 +86,7 @@ int64_t count_steps(Scalar start, Scalar end, Scalar step, bool integral) {
 template <class Options>
 Tensor spaced(std::string_view op, kernel::Linspace points, int64_t steps, const Options& options) {
   if (steps < 0) fail<ShapeError>("{}: the count of steps, {}, is negative", op, steps);
-  const Layout layout = contiguous_layout(steps, options.dtype.value_or(float32));
+  const Layout layout = result_layout(op, steps, options.dtype.value_or(float32));
   if (layout.dtype == bool_) fail<DTypeError>("{}: cannot count in bool; use another dtype", op);
   if (is_integer(layout.dtype)) {
     // As in PyTorch, the ends lose their fractions first, unless there is only the start.
@@ -128,7 +126,7 @@ void require_representable(std::string_view op, Scalar value, DType dtype) {
 Tensor zeros_in(const Layout& layout, Device device) { return filled("zeros", layout, device, 0); }
 
 void detail::require_count(const Shape& shape, size_t count) {
-  const int64_t needed = contiguous_layout(shape, uint8).numel();
+  const int64_t needed = result_layout("tensor", shape, uint8).numel();
   if (static_cast<size_t>(needed) != count) {
     fail<ShapeError>("tensor: shape {} needs {} values, but got {}", shape, needed, count);
   }
@@ -178,8 +176,9 @@ Tensor tensor(const detail::Nested& values, const TensorOptions& options) {
 }
 
 Tensor empty(const Shape& shape, const TensorOptions& options) {
-  return as_leaf(allocate(layout_in(options, shape, float32), device_in(options)),
-                 options.requires_grad);
+  return as_leaf(
+      allocate(result_layout("empty", shape, options.dtype.value_or(float32)), device_in(options)),
+      options.requires_grad);
 }
 
 Tensor zeros(const Shape& shape, const TensorOptions& options) {
@@ -222,8 +221,8 @@ Tensor arange(Scalar start, Scalar end, const TensorOptions& options) {
 Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& options) {
   const bool integral =
       start.dtype() != float64 && end.dtype() != float64 && step.dtype() != float64;
-  const Layout layout =
-      layout_in(options, count_steps(start, end, step, integral), integral ? int64 : float32);
+  const Layout layout = result_layout("arange", count_steps(start, end, step, integral),
+                                      options.dtype.value_or(integral ? int64 : float32));
   if (layout.dtype == bool_) fail<DTypeError>("arange: cannot count in bool; use an integer dtype");
   for (const double value : {start.to<double>(), step.to<double>()}) {
     if (is_integer(layout.dtype) && value != std::trunc(value)) {

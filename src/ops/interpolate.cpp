@@ -9,6 +9,7 @@
 
 #include "ops/checks.h"
 #include "ops/resample.h"
+#include "ops/result_layout.h"
 #include "ops/window.h"
 #include "weft/ops/elementwise.h"
 
@@ -118,6 +119,9 @@ void check(const Tensor& x, const InterpolateOptions& options) {
 Tensor interpolate(Tensor x, const InterpolateOptions& options) {
   check(x, options);
   const DType dtype = x.dtype();
+  Shape shape = x.shape();
+  for (int dim = 2; dim < x.dim(); ++dim) shape[dim] = resizing_of(x, dim, options).new_size;
+  result_layout(op, shape, dtype);
   // Even the nearest modes add up their gradients.
   const bool widens = is_half(dtype) && (is_linear(options.mode) || x.requires_grad());
   Tensor y = widens ? x.to(float32) : x;

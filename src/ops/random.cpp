@@ -9,6 +9,7 @@
 #include "ops/conversion.h"
 #include "ops/creation.h"
 #include "ops/probabilities.h"
+#include "ops/result_layout.h"
 #include "ops/write.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/reduction.h"
@@ -22,7 +23,7 @@ namespace {
 template <class Attributes>
 Tensor draw(std::string_view op, const Shape& shape, DType dtype, const auto& options,
             auto... parameters) {
-  const Layout layout = contiguous_layout(shape, dtype);
+  const Layout layout = result_layout(op, shape, dtype);
   return apply(Source<Attributes>{op,
                                   layout,
                                   options.device.value_or(default_device()),
