@@ -14,7 +14,7 @@
 using namespace weft;
 
 namespace autograd_md {
-extern Tensor loss, x, y, z, a, b, gy, gz;
+extern Tensor x, y, z, a, b, gy, gz;
 extern nn::Sequential block;
 }  // namespace autograd_md
 
@@ -93,7 +93,6 @@ extern Tensor x, labels;
 }  // namespace profiling_md
 
 namespace tensors_md {
-extern Tensor x, y;
 extern std::vector<float> matrix;
 extern uint8_t* pixels;
 extern int64_t r, c, rows, columns, height, width;
