@@ -174,8 +174,8 @@ TEST(CollectivesOnCpu, AddInTheOrderOfTheRanks) {
 }
 
 TEST(HugeOnCpu, CollectivesPassTwoToTheThirtyOneElements) {
-  if (std::getenv("WEFT_TEST_HUGE") == nullptr || get_world_size() != 2) {
-    GTEST_SKIP() << "it needs 2 ranks with 6 GiB each; set WEFT_TEST_HUGE=1 to run it";
+  if (std::getenv("WEFT_HUGE_TESTS") == nullptr || get_world_size() != 2) {
+    GTEST_SKIP() << "it needs 2 ranks with 6 GiB each; set WEFT_HUGE_TESTS=1 to run it";
   }
   destroy_process_group();
   init_process_group();

@@ -261,8 +261,8 @@ TEST_F(CudaKernels, OffsetsPassFourGigaelements) {
 }
 
 TEST_F(CudaKernels, CountsPassTwoGigaelements) {
-  if (uses_emulator() && secure_getenv("WEFT_TEST_HUGE") == nullptr) {
-    GTEST_SKIP() << "the emulator takes 2 GiB and a minute; set WEFT_TEST_HUGE=1 to run it";
+  if (uses_emulator() && secure_getenv("WEFT_HUGE_TESTS") == nullptr) {
+    GTEST_SKIP() << "the emulator takes 2 GiB and a minute; set WEFT_HUGE_TESTS=1 to run it";
   }
   constexpr int64_t count = (int64_t{1} << 31) + 43;
   const Tensor x = sparsely_used({count}, uint8, gpu).fill_(1);
