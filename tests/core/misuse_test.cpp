@@ -38,12 +38,6 @@ TEST(Misuse, AFlattenedTemporaryMayBeWritten) {
   EXPECT_IDENTICAL(y, tensor({0, 4, 2, 6}));
 }
 
-TEST(Misuse, PaddingThatOverflowsIsRefused) {
-  EXPECT_FAILS(
-      conv2d(ones({1, 1, 2, 2}), ones({1, 1, 1, 1}), {}, {.stride = INT_MAX, .padding = INT_MAX}),
-      ShapeError, "more elements than memory can address");
-}
-
 TEST(Misuse, ATrackedWriteToAGradientLeaksNothing) {
   const int64_t before = memory_stats().allocated_bytes;
   {

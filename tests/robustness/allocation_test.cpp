@@ -212,6 +212,37 @@ TEST_F(FailedAllocation, AWriteThatThrowsChangesNeitherValuesNorHistory) {
   }
 }
 
+TEST_F(FailedAllocation, AFreezeThatThrowsLeavesTheModuleUsable) {
+  for (int64_t first = 0; first == 0 || Shortage::struck(); ++first) {
+    nn::Linear layer(2, 2);
+    // The bias has to be copied, and the weight is frozen where it lies.
+    const Tensor alias = layer.bias.detach();
+    const Tensor expected = layer(ones(2)).detach();
+    try {
+      const Shortage shortage(first, INT64_MAX);
+      layer.freeze();
+    } catch (const std::bad_alloc&) {
+      EXPECT_FALSE(layer.is_frozen());
+    }
+    EXPECT_CLOSE(layer(ones(2)).detach(), expected) << "from request " << first;
+  }
+}
+
+TEST_F(FailedAllocation, AVectorThatIsNotAdoptedIsFreed) {
+  for (int64_t first = 0; first == 0 || Shortage::struck(); ++first) {
+    constexpr int64_t bytes = 100'000;
+    const int64_t before = bytes_held();
+    try {
+      std::vector<uint8_t> values(bytes);
+      const Shortage shortage(first, INT64_MAX);
+      static_cast<void>(tensor(std::move(values)));
+    } catch (const std::bad_alloc&) {
+      EXPECT_TRUE(Shortage::struck());
+    }
+    EXPECT_LT(bytes_held() - before, bytes) << "from request " << first;
+  }
+}
+
 int64_t resident_bytes() {
   int64_t size = 0;
   int64_t resident = 0;
