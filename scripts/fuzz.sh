@@ -58,7 +58,7 @@ for parser in "${parsers[@]}"; do
   # No input is large, so one that takes 256 MB at once has been believed.
   if "$build/bin/weft-fuzz-$parser" "$corpus" --seeds="$corpus" -max_total_time="$seconds" \
     -dict="$root/tests/fuzz/$parser.dict" -max_len=8192 -timeout=25 -malloc_limit_mb=256 \
-    -entropic_scale_per_exec_time=1 -print_funcs=0 \
+    -entropic_scale_per_exec_time=1 -len_control=0 -print_funcs=0 \
     -artifact_prefix="$build/findings/$parser-" >"$log" 2>&1; then
     grep DONE "$log"
   else

@@ -60,16 +60,17 @@ void try_input(const std::string& input) {
 std::vector<std::string> seeds() {
   const std::string two = R"({"a":{"dtype":"BOOL","shape":[1],"data_offsets":[0,1]},)"
                           R"("b":{"dtype":"F32","shape":[2,1],"data_offsets":[1,9]}})";
+  const std::string odd = R"({"__metadata__":{"a":"\u00e9"},"w":{"x":[{"y":null},-1,0.5,true],)"
+                          R"("dtype":"I16","shape":[0,1152921504606846975],"data_offsets":[0,0]}})";
+  const std::string index = R"({"metadata":{"a":1.5,"b":-1,"c":null,"d":[true]},)"
+                            R"("weight_map":{"w":"one","b":"./link","float32":"more/two"}})";
   return {test_file("io/from_python.safetensors"),
           test_file("io/from_weft.safetensors"),
           test_file("models/tiny/llama/model.safetensors.index.json"),
           two + divider + "123456789",
           two + " " + divider + "123456789",
-          R"({"__metadata__":{"a":"\u00e9"},"w":{"x":[{"y":null},-1,0.5,true],)"
-          R"("dtype":"I16","shape":[0,1152921504606846975],"data_offsets":[0,0]}})" +
-              divider,
-          R"({"metadata":{"a":1.5,"b":-1,"c":null,"d":[true]},)"
-          R"("weight_map":{"w":"one","b":"./link","float32":"more/two"}})",
+          odd + divider,
+          index,
           R"({"weight_map":{"secret":"out/one"}})",
           R"({"weight_map":{"secret":"more/../out/one"}})"};
 }
