@@ -1,10 +1,6 @@
 # shellcheck shell=bash disable=SC2154  # check_packages.sh sets the variables
 # Cross-compiles the tests for 64-bit Arm, and runs them under QEMU.
 
-# The tests that cannot run under QEMU, each with the reason.
-declare -A not_emulated=(
-)
-
 # make_sysroot FOLDER: unpacks Debian's arm64 libraries there. The system's packages stay as they are.
 make_sysroot() {
   local state=$PWD/apt package link
@@ -42,34 +38,29 @@ wrap_programs() {
   done
 }
 
-# run_shards PROGRAM FILTER: the shards outnumber the cores, because a few tests take most of the time.
+# run_shards PROGRAM: the shards outnumber the cores, because a few tests take most of the time.
 run_shards() {
   local shards=$((4 * CMAKE_BUILD_PARALLEL_LEVEL))
   seq 0 $((shards - 1)) | xargs -P "$CMAKE_BUILD_PARALLEL_LEVEL" -I{} \
-    env GTEST_TOTAL_SHARDS=$shards GTEST_SHARD_INDEX={} "$PWD/bin/$1" --gtest_brief=1 --gtest_filter="$2"
+    env GTEST_TOTAL_SHARDS=$shards GTEST_SHARD_INDEX={} "$PWD/bin/$1" --gtest_brief=1
 }
 
 check_aarch64() {
   require g++-aarch64-linux-gnu qemu-user "${data_packages[@]}"
   local build=$kept/aarch64 sysroot=$kept/arm64-sysroot
-  local programs=(weft-tests weft-internal-tests weft-model-tests)
+  local programs=(weft-tests weft-internal-tests weft-robustness-tests weft-model-tests)
   [[ -d $sysroot ]] || make_sysroot "$sysroot"
   configure "$build" --toolchain "$root/cmake/aarch64-linux-gnu.cmake" -DCMAKE_SYSROOT="$sysroot" \
     -DWEFT_BUILD_DIST=OFF -DWEFT_BUILD_PROGRAMS=ON -DWEFT_BUILD_TESTS=ON
   quietly cmake --build "$build" --target "${programs[@]}" weft-demo
   wrap_programs "$build/bin" "$sysroot"
 
-  local filter=${GTEST_FILTER:-*} test program failed=()
-  [[ $filter == *-* ]] || filter+=-
-  for test in "${!not_emulated[@]}"; do
-    echo "Skipping $test: ${not_emulated[$test]}"
-    filter+=:$test
-  done
+  local program failed=()
   # Idle workers spin, which is dear here. The tests of threads ask for their own.
   export WEFT_NUM_THREADS=1
   for program in "${programs[@]}"; do
     echo "$program"
-    run_shards "$program" "$filter" || failed+=("$program")
+    run_shards "$program" || failed+=("$program")
   done
   ((${#failed[@]} == 0)) || die "tests failed in ${failed[*]}"
 }

@@ -125,7 +125,9 @@ prepare_pip() {
   require python3-venv python3-dev
   copy_users
   python3 -m venv venv
-  export SKBUILD_CMAKE_DEFINE=WEFT_BUILD_CUDA=OFF SKBUILD_BUILD_DIR=build/packages-wheel
+  export SKBUILD_CMAKE_DEFINE=WEFT_BUILD_CUDA=OFF
+  # To a compiler cache, this is then the same build as the others.
+  export SKBUILD_BUILD_DIR=build/packages-wheel CXX=${CXX:-c++}
 }
 
 check_wheel() {
