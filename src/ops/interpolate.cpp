@@ -122,6 +122,7 @@ Tensor interpolate(Tensor x, const InterpolateOptions& options) {
   Shape shape = x.shape();
   for (int dim = 2; dim < x.dim(); ++dim) shape[dim] = resizing_of(x, dim, options).new_size;
   result_layout(op, shape, dtype);
+  if (shape == x.shape()) return x.clone();
   // Even the nearest modes add up their gradients.
   const bool widens = is_half(dtype) && (is_linear(options.mode) || x.requires_grad());
   Tensor y = widens ? x.to(float32) : x;
@@ -138,7 +139,7 @@ Tensor interpolate(Tensor x, const InterpolateOptions& options) {
     resize(rows_first ? rows : columns);
     resize(rows_first ? columns : rows);
   }
-  return is_same(x, y) ? x.clone() : std::move(y).to(dtype);
+  return std::move(y).to(dtype);
 }
 
 }  // namespace weft

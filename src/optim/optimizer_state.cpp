@@ -25,7 +25,15 @@ std::string state_key(size_t parameter, std::string_view name) {
 void read_options(StateReader& reader, const NamedTensors& state, size_t index, ParamGroup& group) {
   reader.take(group_key(index, "params"), {std::ssize(group.params)});
   for_each_option([&](std::string_view option, auto member) {
-    if (group.*member) reader.read(group_key(index, option), *(group.*member));
+    auto& value = group.*member;
+    if (!value) return;
+    const std::string key = group_key(index, option);
+    // A state may leave out these two, which are then off.
+    if ((option == "amsgrad" || option == "maximize") && !state.contains(key)) {
+      value.emplace();
+    } else {
+      reader.read(key, *value);
+    }
   });
   group.initial_lr.reset();
   if (const std::string key = group_key(index, "initial_lr"); state.contains(key)) {

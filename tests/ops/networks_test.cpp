@@ -68,6 +68,13 @@ TEST(Interpolate, GivesACopyEvenAtTheSameSize) {
   EXPECT_IDENTICAL(x, ones({1, 1, 2}));
 }
 
+TEST(Interpolate, GivesATensorOfItsOwnAtTheSameSize) {
+  const Tensor x = ones({1, 1, 2}, {.dtype = float16});
+  const Tensor y = interpolate(x, {.size = 2, .mode = InterpolateMode::linear}).add_(1);
+  EXPECT_IDENTICAL(y, full({1, 1, 2}, 2, {.dtype = float16}));
+  EXPECT_IDENTICAL(x, ones({1, 1, 2}, {.dtype = float16}));
+}
+
 TEST(Dropout, KeepsTheRightShareAndScalesItAndItsGradient) {
   Generator generator(3);
   const Tensor x = full(40000, 3.0, {.requires_grad = true});

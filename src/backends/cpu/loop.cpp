@@ -35,6 +35,18 @@ void run_blocks(const Loop& flat, int64_t first, int64_t last) {
   flat.leaf(pointers.data(), end - begin, flat.attributes);
 }
 
+bool first_results_overlap(std::span<const Loop> loops) {
+  Vector<std::pair<const std::byte*, const std::byte*>> ranges;
+  ranges.reserve(loops.size());
+  for (const Loop& loop : loops) {
+    const View& y = *loop.operands[0];
+    if (y.numel() > 0) ranges.emplace_back(y.data, y.data + y.extent() * element_size(y.dtype));
+  }
+  std::ranges::sort(ranges);
+  const auto overlap = [](const auto& a, const auto& b) { return a.second > b.first; };
+  return std::ranges::adjacent_find(ranges, overlap) != ranges.end();
+}
+
 /// One operand's space in L1, for tiles that the leaf cannot read where they lie.
 class Stage {
  public:
@@ -106,6 +118,10 @@ void run_loop(const Loop& loop) {
 }
 
 void run_loops(std::span<const Loop> loops) {
+  if (first_results_overlap(loops)) {
+    std::ranges::for_each(loops, run_loop);
+    return;
+  }
   // The short loops' blocks, end to end. The others take up none of them.
   Vector<int64_t> starts(loops.size() + 1);
   for (size_t i = 0; i < loops.size(); ++i) {

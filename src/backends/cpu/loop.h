@@ -25,7 +25,7 @@ struct Loop {
 };
 
 void run_loop(const Loop& loop);
-/// Loops that share no element. Those too short to keep every thread busy are run as one.
+/// Those too short to keep every thread busy are run as one, unless first results share memory.
 void run_loops(std::span<const Loop> loops);
 
 }  // namespace weft::cpu

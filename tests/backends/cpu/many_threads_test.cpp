@@ -74,5 +74,18 @@ TEST(ManyThreads, StepAnOptimizerToTheSameBits) {
   });
 }
 
+TEST(ManyThreads, StepParametersThatShareMemoryInTurn) {
+  expect_same_bits([] {
+    const Tensor memory = randn({400'000});
+    std::vector<Tensor> parameters;
+    for (const int64_t size : {16'384, 400'000, 16'384}) {
+      parameters.push_back(memory.narrow(0, 0, size).detach().requires_grad_());
+      parameters.back().set_grad(randn({size}));
+    }
+    optim::SGD(parameters, {.lr = 0.1, .weight_decay = 0.5}).step();
+    return parameters;
+  });
+}
+
 }  // namespace
 }  // namespace weft::test
