@@ -15,10 +15,10 @@ FLOORS = [
     {"backends"},
     {"ops"},
     {"autograd"},
-    {"nn", "optim", "data", "io", "dist", "monitor"},
-    {"weft.h", "dist.h"},
-    {"vision"},
-    {"vision.h"},
+    {"nn", "optim", "data", "io", "monitor"},
+    {"weft.h"},
+    {"vision", "dist"},
+    {"vision.h", "dist.h"},
 ]
 LEVELS = {name: level for level, names in enumerate(FLOORS) for name in names}
 PUBLIC, PRIVATE = Path("include/weft"), Path("src")

@@ -11,10 +11,12 @@ namespace {
 std::vector<std::string> sets_from_the_best() {
   std::vector<std::string> sets;
 #if defined(__x86_64__)
+#ifndef WEFT_WITHOUT_AVX512
   if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq")) {
     sets.emplace_back("avx512");
   }
+#endif
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) sets.emplace_back("avx2");
 #endif
 #if defined(__aarch64__)
