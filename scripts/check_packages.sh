@@ -81,6 +81,7 @@ done
 require "${build_packages[@]}"
 for check in "${@:-${all[@]}}"; do
   echo "== $check"
-  TIMEFORMAT="$check passed in %0R s, with %0U s of processor time"
+  TIMEFORMAT="$check took %0R s, with %0U s of processor time"
   time run_check "$check"
+  echo "$check passed"
 done

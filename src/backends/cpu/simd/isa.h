@@ -2,18 +2,18 @@
 
 // Highway compiles a file once per instruction set, by having it include itself. Such a file has
 // its portable includes first, then
-//
 //   #undef HWY_TARGET_INCLUDE
 //   #define HWY_TARGET_INCLUDE "its/own/path.cpp"
 //   #include <hwy/foreach_target.h>
 //   #include "backends/cpu/simd/lanes.h"
-//
 // then its leaf loops in `HWY_NAMESPACE`, and last, under `HWY_ONCE`, the code that picks one.
 
 #include <array>
 #include <atomic>
 #include <cstdint>
 
+// The fallback is always the one-lane target. The emulated vectors divide by zero to give 0.
+#define HWY_BROKEN_EMU128 1
 // Every target costs build time and size, so only these are compiled.
 #if defined(__aarch64__)
 // Every such processor has NEON, so the compiler's own target is the only one. Naming `HWY_NEON`
