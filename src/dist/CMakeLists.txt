@@ -17,7 +17,7 @@ else()
 endif()
 
 weft_add_library(weft_dist dist ${dist_sources})
-weft_use_internals(weft_dist core/fail core/layout)
+weft_use_internals(weft_dist core/fail core/layout core/shared_library)
 target_link_libraries(weft_dist PUBLIC weft PRIVATE MPI::MPI_CXX ${CMAKE_DL_LIBS})
 # Its time goes to MPI and to the main library's kernels.
 target_compile_options(weft_dist PRIVATE $<$<CONFIG:Release>:-O1>)

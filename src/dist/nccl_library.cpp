@@ -1,41 +1,14 @@
 #include "dist/nccl_library.h"
 
-#include <dlfcn.h>
-
 #include "core/fail.h"
+#include "core/shared_library.h"
 #include "dist/transport.h"
 
 namespace weft::dist {
 namespace {
 
-class SharedLibrary {
- public:
-  SharedLibrary(std::string_view op, const char* file)
-      : op_(op), handle_(dlopen(file, RTLD_NOW | RTLD_LOCAL)) {
-    if (handle_ == nullptr) fail_to_load();
-  }
-
-  template <class Function>
-  Function* find(const char* name) const {
-    void* const address = dlsym(handle_, name);
-    if (address == nullptr) fail_to_load();
-    return reinterpret_cast<Function*>(address);
-  }
-
- private:
-  [[noreturn]] void fail_to_load() const {
-    fail<DeviceError>(
-        "{}: CUDA tensors need NCCL and NVIDIA's driver: {}; install NCCL, or add its folder to "
-        "LD_LIBRARY_PATH",
-        op_, dlerror());
-  }
-
-  std::string_view op_;
-  void* handle_;
-};
-
 // In two steps, since cuda.h renames some functions with macros, to their current version.
-#define WEFT_FIND_EXPANDED(library, function) library.find<decltype(function)>(#function)
+#define WEFT_FIND_EXPANDED(library, function) library[#function]
 #define WEFT_FIND(library, function) WEFT_FIND_EXPANDED(library, function)
 
 NcclLibrary open_libraries(std::string_view op) {

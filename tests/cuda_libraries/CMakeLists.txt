@@ -3,7 +3,7 @@ set(plug_in ${PROJECT_SOURCE_DIR}/src/backends/cuda)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(weft-cuda-library-tests ${sources}
   ${plug_in}/conv/cudnn.cpp ${plug_in}/conv/cudnn_plan.cpp ${plug_in}/matmul/cublas_plan.cpp
-  ${plug_in}/matmul/gemm_plan.cpp ${plug_in}/shared_library.cpp)
+  ${plug_in}/matmul/gemm_plan.cpp)
 target_include_directories(weft-cuda-library-tests SYSTEM PRIVATE
   ${CUDAToolkit_INCLUDE_DIRS} ${WEFT_CUDNN_INCLUDE_DIR})
 target_link_libraries(weft-cuda-library-tests PRIVATE weft_objects GTest::gtest_main)

@@ -3,7 +3,6 @@
 set(plug_in ${PROJECT_SOURCE_DIR}/src/backends/cuda)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS ${plug_in}/*.cu)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${plug_in}/*.cpp *.cpp)
-list(REMOVE_ITEM sources ${plug_in}/shared_library.cpp)
 set_source_files_properties(${kernels} PROPERTIES LANGUAGE CXX)
 
 weft_add_cuda_plug_in(weft_cuda_emulated ${kernels} ${sources})

@@ -1,12 +1,12 @@
-// Takes the place of the plug-in's shared_library.cpp.
+// Takes the place of core/shared_library.cpp.
 
 #include "emulator/libraries.h"
 
 #include <bit>
 #include <cmath>
 
-#include "backends/cuda/shared_library.h"
 #include "core/fail.h"
+#include "core/shared_library.h"
 #include "emulator/threads.h"
 
 namespace weft::emulator {
@@ -27,9 +27,9 @@ float as_tf32(float value) {
 
 }  // namespace weft::emulator
 
-namespace weft::cuda {
+namespace weft {
 
-SharedLibrary::SharedLibrary(const char* op, const char* file) : op_(op), file_(file) {
+SharedLibrary::SharedLibrary(std::string_view op, const char* file) : op_(op), file_(file) {
   const bool is_cudnn = std::string_view(file).starts_with("libcudnn");
   handle_ =
       new emulator::Symbols(is_cudnn ? emulator::cudnn_symbols() : emulator::cublas_symbols());
@@ -41,4 +41,4 @@ SharedLibrary::Symbol SharedLibrary::operator[](const char* name) const {
   return {symbols.at(name)};
 }
 
-}  // namespace weft::cuda
+}  // namespace weft

@@ -29,6 +29,7 @@ list(JOIN host_options "," forwarded)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp *.cu)
 weft_add_cuda_plug_in(weft_cuda ${sources})
+weft_use_internals(weft_cuda core/shared_library)
 target_compile_options(weft_cuda PRIVATE
   $<$<COMPILE_LANGUAGE:CXX>:${host_options}>
   "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=${forwarded},-fvisibility=hidden>"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "backends/cuda/shared_library.h"
 #include "core/fail.h"
+#include "core/shared_library.h"
 
 namespace weft::cuda::cudnn {
 namespace {

@@ -1,8 +1,8 @@
 #include "backends/cuda/matmul/cublas_plan.h"
 
-#include "backends/cuda/shared_library.h"
 #include "core/dtype.h"
 #include "core/fail.h"
+#include "core/shared_library.h"
 
 namespace weft::cuda {
 namespace {

@@ -1,12 +1,12 @@
-#include "backends/cuda/shared_library.h"
+#include "core/shared_library.h"
 
 #include <dlfcn.h>
 
 #include "core/fail.h"
 
-namespace weft::cuda {
+namespace weft {
 
-SharedLibrary::SharedLibrary(const char* op, const char* file)
+SharedLibrary::SharedLibrary(std::string_view op, const char* file)
     : op_(op), file_(file), handle_(dlopen(file, RTLD_NOW | RTLD_LOCAL)) {
   if (handle_ == nullptr) {
     fail<DeviceError>(
@@ -24,4 +24,4 @@ SharedLibrary::Symbol SharedLibrary::operator[](const char* name) const {
   return {address};
 }
 
-}  // namespace weft::cuda
+}  // namespace weft

@@ -1,4 +1,4 @@
-#include "backends/cuda/shared_library.h"
+#include "core/shared_library.h"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 
 #include "weft/core/error.h"
 
-namespace weft::cuda {
+namespace weft::test {
 namespace {
 
 std::string complaint_about(const char* file, const char* symbol) try {
@@ -30,4 +30,4 @@ TEST(SharedLibrary, AMissingFunctionIsNamed) {
 }
 
 }  // namespace
-}  // namespace weft::cuda
+}  // namespace weft::test
