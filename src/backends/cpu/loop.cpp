@@ -118,7 +118,9 @@ void run_loop(const Loop& loop) {
 }
 
 void run_loops(std::span<const Loop> loops) {
-  if (first_results_overlap(loops)) {
+  int64_t blocks = 0;
+  for (const Loop& loop : loops) blocks += blocks_in(loop);
+  if (get_num_threads() == 1 || blocks < 2 * tile_grain || first_results_overlap(loops)) {
     std::ranges::for_each(loops, run_loop);
     return;
   }

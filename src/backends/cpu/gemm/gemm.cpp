@@ -40,9 +40,8 @@ class BlockedGemm {
     const int64_t threads = std::clamp<int64_t>(worthwhile, 1, get_num_threads());
 
     // A thread that owns whole rows shares no line of C, and finds its rows of A in its own cache,
-    // where the last op left them. But each cut of the rows packs B once more.
-    const bool b_is_near = p_.packings != nullptr || p_.depth * p_.columns * size <= near_bytes;
-    int64_t row_cuts = std::clamp<int64_t>(p_.rows / (b_is_near ? 48 : 256), 1, threads);
+    // where the last op left them.
+    int64_t row_cuts = std::clamp<int64_t>(p_.rows / rows_worth_a_cut(), 1, threads);
     while (threads % row_cuts != 0) --row_cuts;
 
     // Threads that are left over go to the longer side.
@@ -79,6 +78,14 @@ class BlockedGemm {
     const int64_t elements = p_.columns * p_.depth;
     const int64_t least_rows = elements > 2 * kernel_.panel_block ? 64 : few_rows;
     return multiply_add_cycles(std::max(p_.rows, least_rows) * elements);
+  }
+
+  /// Each cut of the rows packs B once more, which costs more the farther away B is. A trained
+  /// weight that every thread reads must also be taken back from each one's cache to be updated.
+  [[nodiscard]] int64_t rows_worth_a_cut() const {
+    const int64_t elements = p_.depth * p_.columns;
+    if (p_.packings != nullptr || elements <= kernel_.panel_block) return 48;
+    return elements * size <= near_bytes ? 128 : 256;
   }
 
   [[nodiscard]] bool reads_b_in_place(int64_t columns) const {
