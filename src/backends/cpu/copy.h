@@ -33,6 +33,11 @@ using StagedOutput = staging::Output<StagingScratch>;
   return contiguous_layout(view.shape, compute_dtype(view.dtype));
 }
 
+/// The same for images, and for a convolution's weights.
+[[nodiscard]] inline Layout image_layout(const Layout& view) {
+  return channels_last_layout(view.shape, compute_dtype(view.dtype));
+}
+
 /// The first element of a view that may be absent.
 template <class T>
 [[nodiscard]] T* data_or_null(const View* view) {

@@ -144,18 +144,11 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace weft::cpu {
-namespace {
-
-Layout staged_layout(const View& images) {
-  return channels_last_layout(images.shape, compute_dtype(images.dtype));
-}
-
-}  // namespace
 
 void run(const kernel::MaxPool2d& op, Views in, Views out) {
   const PoolWindows windows(op.window, in[0].shape, out[0].shape);
-  const StagedInput x(in[0], staged_layout(in[0]));
-  const StagedOutput y(out[0], staged_layout(out[0]));
+  const StagedInput x(in[0], image_layout(in[0]));
+  const StagedOutput y(out[0], image_layout(out[0]));
   const auto for_each_row = [&](const auto& body) {
     parallel_for(windows.row_count(), grain_for(windows.cycles_per_row()),
                  [&](int64_t begin, int64_t end) {
@@ -181,8 +174,8 @@ void run(const kernel::MaxPool2d& op, Views in, Views out) {
 
 void run(const kernel::MaxPool2dGradient& op, Views in, Views out) {
   const PoolWindows windows(op.window, in[0].shape, in[1].shape);
-  const StagedInput x(in[0], staged_layout(in[0]));
-  const StagedInput g(in[1], staged_layout(in[1]));
+  const StagedInput x(in[0], image_layout(in[0]));
+  const StagedInput g(in[1], image_layout(in[1]));
   const StagedOutput dx(out[0], x.view());
   const int64_t images = in[0].shape[0];
   const int64_t image_size = in[0].numel() / images;

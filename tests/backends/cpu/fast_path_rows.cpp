@@ -25,6 +25,11 @@ WEFT_ROWS(fast_paths) {
       .slack(8)
       .on(floats, "[1,19,4,5] [19,1,3,2] [19]")
       .on("[3,19,30,37] [19,1,3,3] [19]");
+  // Depthwise, with rows that are cut into segments.
+  ROW(conv1d, "F.conv1d(a, b, c, 3, 7, 2, 9)",
+      conv1d(a, b, c, {.stride = 3, .padding = 7, .dilation = 2, .groups = 9}))
+      .slack(8)
+      .on("[2,9,3301] [9,1,5] [9]");
   // bfloat16 in pairs, where the processor has that.
   ROW(matmul, "a @ b", matmul(a, b)).on({bfloat16}, "[2,33,34] [34,37]; [2,5,32] [2,32,33]");
   // A batch of small products.

@@ -27,10 +27,12 @@ TEST(Winograd, IsWithinItsBoundInEveryDirection) {
     Size2d padding;
   };
   manual_seed(0);
-  // Few and many tiles, one and several parts, two passes in depth, and ragged edges everywhere.
+  // Few and many tiles, one and several parts, parts of several blocks, two passes in depth, as
+  // many channels as a ResNet has, and ragged edges everywhere.
   for (const auto& [shape, filters, padding] :
        {Case{{1, 16, 12, 12}, 16, 1}, Case{{2, 147, 8, 7}, 35, 1}, Case{{1, 21, 14, 18}, 133, 0},
-        Case{{3, 19, 26, 23}, 70, {1, 3}}, Case{{7, 131, 15, 16}, 17, 1}}) {
+        Case{{3, 19, 26, 23}, 70, {1, 3}}, Case{{7, 131, 15, 16}, 17, 1},
+        Case{{65, 16, 32, 32}, 16, 1}, Case{{2, 512, 8, 8}, 128, 1}}) {
     // A positive mean, as after a ReLU, is the harder case.
     const std::array given{rand(shape), randn({filters, shape[1], 3, 3}), randn(filters)};
     const std::vector fast = all_directions(given, float32, padding);
@@ -40,6 +42,14 @@ TEST(Winograd, IsWithinItsBoundInEveryDirection) {
       EXPECT_LT(error, 1e-5) << to_string(shape) << ", result " << i;
     }
   }
+}
+
+TEST(Winograd, IsWhatThoseShapesGet) {
+  // The direct method is exact on small integers. Winograd's thirds are not.
+  manual_seed(0);
+  const Tensor x = randint(9, {2, 147, 8, 7}, {.dtype = float32});
+  const Tensor y = conv2d(x, randint(9, {35, 147, 3, 3}, {.dtype = float32}), {}, {.padding = 1});
+  EXPECT_TRUE(any(y != round(y)).item<bool>());
 }
 
 TEST(Winograd, SpreadsNoNanOrInfinityPastItsWindows) {

@@ -12,8 +12,8 @@ namespace weft::cpu {
 
 void run(const kernel::Conv2d& op, Views in, Views out) {
   const ConvGeometry conv(op, in[0].shape, out[0].shape);
-  const StagedInput x(in[0], conv_layout(in[0]));
-  const StagedOutput y(out[0], conv_layout(out[0]));
+  const StagedInput x(in[0], image_layout(in[0]));
+  const StagedOutput y(out[0], image_layout(out[0]));
   std::optional<StagedInput> staged_bias;
   if (in.optional(2) != nullptr) staged_bias.emplace(in[2], working_layout(in[2]));
   const View* const bias = staged_bias ? &staged_bias->view() : nullptr;
@@ -29,8 +29,8 @@ void run(const kernel::Conv2d& op, Views in, Views out) {
 
 void run(const kernel::Conv2dInputGradient& op, Views in, Views out) {
   const ConvGeometry conv(op, out[0].shape, in[0].shape);
-  const StagedInput g(in[0], conv_layout(in[0]));
-  const StagedOutput dx(out[0], conv_layout(out[0]));
+  const StagedInput g(in[0], image_layout(in[0]));
+  const StagedOutput dx(out[0], image_layout(out[0]));
   if (depthwise::applies(conv)) {
     depthwise::input_gradient(conv, g.view(), in[1], dx.view());
   } else if (!winograd::pays(conv, out[0].dtype) ||
@@ -42,15 +42,15 @@ void run(const kernel::Conv2dInputGradient& op, Views in, Views out) {
 
 void run(const kernel::Conv2dWeightGradient& op, Views in, Views out) {
   if (in[0].numel() == 0) return fill(out[0], 0);
-  const ConvGeometry conv = ConvGeometry(op, in[1].shape, in[0].shape).with_signal_on_end();
-  const StagedInput g(in[0], conv_layout(in[0]));
-  const StagedInput x(in[1], conv_layout(in[1]));
+  const ConvGeometry conv(op, in[1].shape, in[0].shape);
+  const StagedInput g(in[0], image_layout(in[0]));
+  const StagedInput x(in[1], image_layout(in[1]));
   const StagedOutput dw(out[0], working_layout(out[0]));
   if (depthwise::applies(conv)) {
     depthwise::weight_gradient(conv, g.view(), x.view(), dw.view());
   } else if (!winograd::pays(conv, out[0].dtype) ||
              !winograd::weight_gradient(conv, g.view(), x.view(), dw.view())) {
-    direct::weight_gradient(conv, g.view(), x.view(), dw.view());
+    direct::weight_gradient(conv.with_signal_on_end(), g.view(), x.view(), dw.view());
   }
   dw.write_back();
 }

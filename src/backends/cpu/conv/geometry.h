@@ -84,11 +84,6 @@ class Bands {
   int64_t count_;
 };
 
-/// The layout that the kernels take images and weights in.
-[[nodiscard]] inline Layout conv_layout(const View& view) {
-  return channels_last_layout(view.shape, compute_dtype(view.dtype));
-}
-
 /// How many copies of a weights' gradient of `size` elements may be summed apart. Together they
 /// stay within 4 MiB, since larger weights make enough tasks by their own pieces.
 [[nodiscard]] constexpr int64_t most_gradient_parts(int64_t size) {

@@ -44,11 +44,11 @@ class Axis {
     }
   }
 
-  [[nodiscard]] Vector<Stretch> stretches() const {
+  [[nodiscard]] Vector<Stretch> stretches(int64_t first, int64_t end) const {
     Vector<Stretch> all;
     Vector<Tap> taps;
-    for (int64_t phase = 0; phase < std::min(target_step, targets); ++phase) {
-      for (int64_t target = phase; target < targets; target += target_step) {
+    for (int64_t phase = first; phase < std::min(first + target_step, end); ++phase) {
+      for (int64_t target = phase; target < end; target += target_step) {
         find_taps(target, taps);
         if (target > phase &&
             std::ranges::equal(taps, all.back().taps, {}, &Tap::index, &Tap::index)) {
@@ -72,29 +72,38 @@ class Axis {
   int64_t tap_step_;
 };
 
+/// The target's rows, counted through the batch. A long one, as of a signal, is cut into segments.
 class Runs {
  public:
   Runs(const ConvGeometry& conv, bool backward)
       : conv_(conv),
         down_(conv, &Size2d::height, backward),
         across_(conv, &Size2d::width, backward),
-        stretches_(across_.stretches()) {}
-
-  /// Of the target, counted through the batch.
-  [[nodiscard]] int64_t rows() const { return conv_.batch * down_.targets; }
-  [[nodiscard]] int64_t row_cycles() const {
-    return across_.targets * conv_.taps() * ceil_div(conv_.channels, 8);
+        segment_pixels_(even_part(across_.targets, longest_segment)) {
+    for (int64_t first = 0; first < across_.targets; first += segment_pixels_) {
+      segments_.push_back(
+          across_.stretches(first, std::min(first + segment_pixels_, across_.targets)));
+    }
   }
 
-  /// Calls `body(run, the offset of its first target)` for each run of these rows.
-  void for_each(int64_t first_row, int64_t end_row, const auto& body) const {
+  [[nodiscard]] int64_t segments() const {
+    return conv_.batch * down_.targets * std::ssize(segments_);
+  }
+  [[nodiscard]] int64_t segment_pixels() const { return segment_pixels_; }
+  [[nodiscard]] int64_t segment_cycles() const {
+    return segment_pixels_ * conv_.taps() * ceil_div(conv_.channels, 8);
+  }
+
+  /// Calls `body(run, the offset of its first target)` for each run of these segments.
+  void for_each(int64_t begin, int64_t end, const auto& body) const {
     const int64_t channels = conv_.channels;
     Vector<Axis::Tap> row_taps;
     Vector<DepthwiseTap> taps;
-    for (int64_t row = first_row; row < end_row; ++row) {
+    for (int64_t segment = begin; segment < end; ++segment) {
+      const int64_t row = segment / std::ssize(segments_);
       down_.find_taps(row % down_.targets, row_taps);
       const int64_t top = row / down_.targets * down_.sources;
-      for (const Axis::Stretch& stretch : stretches_) {
+      for (const Axis::Stretch& stretch : segments_[segment % std::ssize(segments_)]) {
         taps.clear();
         for (const Axis::Tap& i : row_taps) {
           for (const Axis::Tap& j : stretch.taps) {
@@ -112,10 +121,13 @@ class Runs {
   }
 
  private:
+  static constexpr int64_t longest_segment = 512;
+
   const ConvGeometry& conv_;
   Axis down_;
   Axis across_;
-  Vector<Axis::Stretch> stretches_;
+  int64_t segment_pixels_;
+  Vector<Vector<Axis::Stretch>> segments_;
 };
 
 void weigh(const Runs& runs, const View& source, const View& weight, const View* bias,
@@ -123,11 +135,12 @@ void weigh(const Runs& runs, const View& source, const View& weight, const View*
   const StagedInput by_tap(weight, ordered_layout(weight.shape, {1, 2, 3, 0}, target.dtype));
   visit_float_dtype(target.dtype, [&]<class T>() {
     const auto leaf = DepthwiseLoops<T>::active().weigh;
-    parallel_for(runs.rows(), grain_for(runs.row_cycles()), [&](int64_t begin, int64_t end) {
-      runs.for_each(begin, end, [&](const DepthwiseRun& run, int64_t at) {
-        leaf(run, source.as<T>(), by_tap.data<T>(), data_or_null<T>(bias), target.as<T>() + at);
-      });
-    });
+    parallel_for(
+        runs.segments(), grain_for(runs.segment_cycles()), [&](int64_t begin, int64_t end) {
+          runs.for_each(begin, end, [&](const DepthwiseRun& run, int64_t at) {
+            leaf(run, source.as<T>(), by_tap.data<T>(), data_or_null<T>(bias), target.as<T>() + at);
+          });
+        });
   });
 }
 
@@ -143,26 +156,28 @@ void input_gradient(const ConvGeometry& conv, const View& g, const View& weight,
 }
 
 void weight_gradient(const ConvGeometry& conv, const View& g, const View& x, const View& dw) {
-  // The rows are cut into parts by the shape alone, and each part sums into its own copy.
+  // The segments are grouped into parts by the shape alone, and each part sums into its own copy.
   constexpr int64_t most_parts = 256;
   constexpr int64_t least_part_pixels = 256;
   const Runs runs(conv, false);
-  const int64_t part_rows =
-      std::max(ceil_div(runs.rows(), most_parts), ceil_div(least_part_pixels, conv.out.width));
-  const int64_t parts = ceil_div(runs.rows(), part_rows);
+  const int64_t part_segments = std::max(ceil_div(runs.segments(), most_parts),
+                                         ceil_div(least_part_pixels, runs.segment_pixels()));
+  const int64_t parts = ceil_div(runs.segments(), part_segments);
   visit_float_dtype(dw.dtype, [&]<class T>() {
     const auto leaf = DepthwiseLoops<T>::active().correlate;
     const Scratch<T> sums(parts * dw.numel());
-    parallel_for(parts, grain_for(part_rows * runs.row_cycles()), [&](int64_t begin, int64_t end) {
-      for (int64_t part = begin; part < end; ++part) {
-        T* const sum = &sums[part * dw.numel()];
-        std::fill_n(sum, dw.numel(), 0);
-        runs.for_each(part * part_rows, std::min((part + 1) * part_rows, runs.rows()),
-                      [&](const DepthwiseRun& run, int64_t at) {
-                        leaf(run, x.as<T>(), g.as<T>() + at, sum);
-                      });
-      }
-    });
+    parallel_for(parts, grain_for(part_segments * runs.segment_cycles()),
+                 [&](int64_t begin, int64_t end) {
+                   for (int64_t part = begin; part < end; ++part) {
+                     T* const sum = &sums[part * dw.numel()];
+                     std::fill_n(sum, dw.numel(), 0);
+                     runs.for_each(part * part_segments,
+                                   std::min((part + 1) * part_segments, runs.segments()),
+                                   [&](const DepthwiseRun& run, int64_t at) {
+                                     leaf(run, x.as<T>(), g.as<T>() + at, sum);
+                                   });
+                   }
+                 });
     const Layout each = ordered_layout(inserted(dw.shape, 0, parts), {0, 2, 3, 4, 1}, dtype_of<T>);
     sum_parts(view_of(sums.data(), each), dw);
   });

@@ -157,8 +157,8 @@ void convolve_few_filters(const ConvGeometry& conv, const T* x, const T* weight,
     for (int64_t tap = 0; tap < taps; ++tap) by_tap[tap * conv.filters + filter] = *weight++;
   }
 
-  // A band's planes and sums stay in L1.
-  const Bands bands(conv, 6144 / (conv.channels + conv.filters));
+  // A band's planes and sums stay in L1, unless it would then not fill the widest tile.
+  const Bands bands(conv, std::max<int64_t>(6144 / (conv.channels + conv.filters), 64));
   const int64_t cycles = multiply_add_cycles(conv.pixels(bands[0]) * taps * conv.filters);
   parallel_for(bands.count(), grain_for(cycles), [&](int64_t begin, int64_t end) {
     WEFT_FOR_ACTIVE_ISA(convolve_bands<T>)(conv, bands, begin, end, x, by_tap.data(), bias, y);

@@ -78,7 +78,7 @@ class Convolution {
   [[nodiscard]] int64_t packed_size() const { return conv_.groups * group_panels_ * panel_size(); }
 
   void pack(const View& weight, T* space) const {
-    const StagedInput by_tap(weight, conv_layout(weight));
+    const StagedInput by_tap(weight, image_layout(weight));
     const int64_t taps = conv_.taps();
     const int64_t panels = conv_.groups * group_panels_;
     parallel_for(panels, grain_for(panel_size()), [&](int64_t begin, int64_t end) {
@@ -127,7 +127,7 @@ void convolve(const ConvGeometry& conv, const View& x, const View& weight, const
               const View& y) {
   visit_float_dtype(y.dtype, [&]<class T>() {
     if (has_few_filters(conv, Microkernel<T>::active().lanes)) {
-      const StagedInput by_tap(weight, conv_layout(weight));
+      const StagedInput by_tap(weight, image_layout(weight));
       convolve_few_filters<T>(conv, x.as<T>(), by_tap.data<T>(), data_or_null<T>(bias), y.as<T>());
     } else {
       Convolution<T>(conv, weight).run(x.as<T>(), data_or_null<T>(bias), y.as<T>());

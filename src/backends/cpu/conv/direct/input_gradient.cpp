@@ -170,7 +170,7 @@ class InputGradient {
 }  // namespace
 
 void input_gradient(const ConvGeometry& conv, const View& g, const View& weight, const View& dx) {
-  const StagedInput by_tap(weight, conv_layout(weight));
+  const StagedInput by_tap(weight, image_layout(weight));
   visit_float_dtype(dx.dtype, [&]<class T>() {
     InputGradient<T>(conv, by_tap.data<T>()).run(g.as<T>(), dx.as<T>());
   });

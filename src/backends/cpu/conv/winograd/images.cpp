@@ -72,23 +72,24 @@ class Convolution {
 
     // Larger kernels come from farther away, and need more tiles to pay for the trip.
     const int64_t wanted = inputs_ * outputs_ <= int64_t{128} * 128 ? 24 : few_tiles;
-    const int64_t blocks = round_up(ceil_div(tiles_.count(), wanted), get_num_threads());
-    const int64_t size = round_up(ceil_div(tiles_.count(), blocks), 2);
+    const int64_t count = tiles_.count();
+    const int64_t blocks = std::min(round_up(ceil_div(count, wanted), get_num_threads()), count);
+    const int64_t size = ceil_div(count, blocks);
     const int64_t group = even_part(panels_, std::max<int64_t>(1, 64 / width_)) * width_;
-    parallel_for(ceil_div(tiles_.count(), size), 1, [&](int64_t begin, int64_t end) {
+    parallel_for(blocks, 1, [&](int64_t begin, int64_t end) {
       const PointMatrices patches(size, odd_lines(inputs_));
       const PointMatrices results(size, group);
-      for (int64_t first = begin * size; first < std::min(end * size, tiles_.count());
-           first += size) {
-        const Range block{first, std::min(size, tiles_.count() - first)};
+      for (int64_t i = begin; i < end; ++i) {
+        const int64_t first = count * i / blocks;
+        const Range block{first, count * (i + 1) / blocks - first};
         transform_patches(block, patches, 0);
         for (int64_t output = 0; output < outputs_; output += group) {
-          const int64_t count = std::min(group, outputs_ - output);
+          const int64_t outputs = std::min(group, outputs_ - output);
           for (int64_t input = 0; input < inputs_; input += depth_) {
             multiply(patches, {0, block.count}, input,
-                     kernels.row(output / width_ * inputs_ + input), inputs_, count, results);
+                     kernels.row(output / width_ * inputs_ + input), inputs_, outputs, results);
           }
-          write_tiles(block, {output, count}, results);
+          write_tiles(block, {output, outputs}, results);
         }
       }
     });
