@@ -15,10 +15,6 @@ void sgd_step(const kernel::SgdStep& step, std::span<Tensor> gradients,
 void adam_step(const kernel::AdamStep& step, std::span<Tensor> gradients,
                std::span<const Tensor> updated);
 
-/// Adam with a third kind of state, the largest second moments. It is in plain ops, not fused.
-void amsgrad_step(const kernel::AdamStep& step, std::span<Tensor> gradients,
-                  std::span<const Tensor> updated);
-
 void rmsprop_step(const kernel::RmspropStep& step, std::span<Tensor> gradients,
                   std::span<const Tensor> updated);
 

@@ -36,15 +36,15 @@ Adam::Adam(std::vector<ParamGroup> groups, ParamGroup defaults, bool decoupled_d
 
 void Adam::step() {
   fused_update(*this, [&](const ParamGroup& group, int64_t step, auto gradients, auto updated) {
-    const auto run = *group.amsgrad ? amsgrad_step : adam_step;
-    run({.lr = *group.lr,
-         .beta1 = group.betas->first,
-         .beta2 = group.betas->second,
-         .eps = *group.eps,
-         .weight_decay = *group.weight_decay,
-         .decoupled_decay = decoupled_decay_,
-         .step = step},
-        gradients, updated);
+    adam_step({.lr = *group.lr,
+               .beta1 = group.betas->first,
+               .beta2 = group.betas->second,
+               .eps = *group.eps,
+               .weight_decay = *group.weight_decay,
+               .decoupled_decay = decoupled_decay_,
+               .amsgrad = *group.amsgrad,
+               .step = step},
+              gradients, updated);
   });
 }
 

@@ -47,7 +47,7 @@ Optimizer::Optimizer(std::string_view name, std::vector<ParamGroup> groups, Para
 }
 
 void Optimizer::add_param_group(ParamGroup group) {
-  for_each_option([&](std::string_view option, auto member) {
+  for_each_option([&](std::string_view option, auto member, Saved /*saved*/) {
     if (!(group.*member)) {
       group.*member = defaults_.*member;
     } else if (!(defaults_.*member)) {

@@ -22,16 +22,13 @@ std::string state_key(size_t parameter, std::string_view name) {
   return text("state.{}.{}", parameter, name);
 }
 
-/// A state has these two only when they are on.
-bool is_rare_flag(std::string_view option) { return option == "amsgrad" || option == "maximize"; }
-
 void read_options(StateReader& reader, const NamedTensors& state, size_t index, ParamGroup& group) {
   reader.take(group_key(index, "params"), {std::ssize(group.params)});
-  for_each_option([&](std::string_view option, auto member) {
+  for_each_option([&](std::string_view option, auto member, Saved saved) {
     auto& value = group.*member;
     if (!value) return;
     const std::string key = group_key(index, option);
-    if (is_rare_flag(option) && !state.contains(key)) {
+    if (saved == Saved::when_on && !state.contains(key)) {
       value.emplace();
     } else {
       reader.read(key, *value);
@@ -61,9 +58,9 @@ NamedTensors Optimizer::state_dict() const {
     const size_t end = position + group.params.size();
     state.set(group_key(g, "params"), arange(static_cast<int64_t>(position),
                                              static_cast<int64_t>(end), {.device = Device::cpu()}));
-    for_each_option([&](std::string_view option, auto member) {
+    for_each_option([&](std::string_view option, auto member, Saved saved) {
       const auto& value = group.*member;
-      if (!value || (is_rare_flag(option) && *value == std::decay_t<decltype(*value)>{})) return;
+      if (!value || (saved == Saved::when_on && *value == std::decay_t<decltype(*value)>{})) return;
       state.set(group_key(g, option), stored(*value));
     });
     if (group.initial_lr) state.set(group_key(g, "initial_lr"), stored(*group.initial_lr));

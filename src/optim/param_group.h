@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -20,19 +21,22 @@ struct detail::OptimizerAccess {
 
 namespace optim {
 
-/// Calls `visit(name, member)` with each option of a `ParamGroup`.
+/// When an option that an optimiser has is in its state dict.
+enum class Saved : uint8_t { always, when_on };
+
+/// Calls `visit(name, member, saved)` with each option of a `ParamGroup`.
 void for_each_option(const auto& visit) {
-  visit("lr", &ParamGroup::lr);
-  visit("momentum", &ParamGroup::momentum);
-  visit("dampening", &ParamGroup::dampening);
-  visit("betas", &ParamGroup::betas);
-  visit("alpha", &ParamGroup::alpha);
-  visit("eps", &ParamGroup::eps);
-  visit("weight_decay", &ParamGroup::weight_decay);
-  visit("nesterov", &ParamGroup::nesterov);
-  visit("centered", &ParamGroup::centered);
-  visit("amsgrad", &ParamGroup::amsgrad);
-  visit("maximize", &ParamGroup::maximize);
+  visit("lr", &ParamGroup::lr, Saved::always);
+  visit("momentum", &ParamGroup::momentum, Saved::always);
+  visit("dampening", &ParamGroup::dampening, Saved::always);
+  visit("betas", &ParamGroup::betas, Saved::always);
+  visit("alpha", &ParamGroup::alpha, Saved::always);
+  visit("eps", &ParamGroup::eps, Saved::always);
+  visit("weight_decay", &ParamGroup::weight_decay, Saved::always);
+  visit("nesterov", &ParamGroup::nesterov, Saved::always);
+  visit("centered", &ParamGroup::centered, Saved::always);
+  visit("amsgrad", &ParamGroup::amsgrad, Saved::when_on);
+  visit("maximize", &ParamGroup::maximize, Saved::when_on);
 }
 
 [[nodiscard]] inline std::vector<ParamGroup> one_group(std::vector<Tensor> parameters) {

@@ -1,11 +1,13 @@
 // One launch updates every parameter, with the CPU's own arithmetic. Those of float64, if there are
 // any beside others, get a second.
 
+#include <array>
 #include <cmath>
 #include <list>
 
 #include "backends/cuda/copy.h"
 #include "backends/cuda/device/elements.h"
+#include "backends/cuda/device/reduce.h"
 #include "backends/cuda/jobs.h"
 #include "backends/cuda/kernels.h"
 #include "core/dtype.h"
@@ -13,93 +15,13 @@
 namespace weft::cuda {
 namespace {
 
-/// A parameter's element, and then up to three of its state.
-constexpr int most_updated = 4;
 template <class T>
-using Updated = std::array<T, most_updated>;
+__device__ T maximum(T a, T b) {
+  return Largest()(a, b);
+}
 
-template <class T>
-struct Sgd {
-  explicit Sgd(const kernel::SgdStep& op)
-      : lr(op.lr),
-        momentum(op.momentum),
-        undamped(1 - op.dampening),
-        weight_decay(op.weight_decay),
-        has_velocity(op.momentum != 0),
-        nesterov(op.nesterov),
-        first(op.first) {}
-
-  __device__ void operator()(Updated<T>& updated, T step) const {
-    T& parameter = updated[0];
-    T& velocity = updated[1];
-    if (weight_decay != 0) step = fma(parameter, weight_decay, step);
-    if (has_velocity) {
-      velocity = first ? step : fma(step, undamped, velocity * momentum);
-      step = nesterov ? fma(velocity, momentum, step) : velocity;
-    }
-    parameter = fma(step, -lr, parameter);
-  }
-
-  T lr, momentum, undamped, weight_decay;
-  bool has_velocity, nesterov, first;
-};
-
-template <class T>
-struct Adam {
-  explicit Adam(const kernel::AdamStep& op)
-      : step_size(op.lr / (1 - std::pow(op.beta1, op.step))),
-        unbias(1 / std::sqrt(1 - std::pow(op.beta2, op.step))),
-        shrink(op.decoupled_decay ? 1 - op.lr * op.weight_decay : 1),
-        weight_decay(op.decoupled_decay ? 0 : op.weight_decay),
-        first_rate(1 - op.beta1),
-        second_rate(1 - op.beta2),
-        beta2(op.beta2),
-        eps(op.eps) {}
-
-  __device__ void operator()(Updated<T>& updated, T g) const {
-    T& parameter = updated[0];
-    T& first = updated[1];
-    T& second = updated[2];
-    if (weight_decay != 0) g = fma(parameter, weight_decay, g);
-    first = fma(g - first, first_rate, first);
-    second = fma(g * second_rate, g, second * beta2);
-    parameter = parameter * shrink - step_size * first / fma(sqrt(second), unbias, eps);
-  }
-
-  T step_size, unbias, shrink, weight_decay, first_rate, second_rate, beta2, eps;
-};
-
-template <class T>
-struct Rmsprop {
-  explicit Rmsprop(const kernel::RmspropStep& op)
-      : lr(op.lr),
-        alpha(op.alpha),
-        rate(1 - op.alpha),
-        eps(op.eps),
-        weight_decay(op.weight_decay),
-        momentum(op.momentum),
-        has_velocity(op.momentum != 0),
-        centered(op.centered) {}
-
-  __device__ void operator()(Updated<T>& updated, T g) const {
-    T& parameter = updated[0];
-    if (weight_decay != 0) g = fma(parameter, weight_decay, g);
-    T square = updated[1] = fma(g * rate, g, updated[1] * alpha);
-    if (centered) {
-      // It is the last of the state, after the velocity if there is one.
-      T mean = has_velocity ? updated[3] : updated[2];
-      mean = updated[3] = fma(g - mean, rate, mean);
-      if (!has_velocity) updated[2] = mean;
-      square -= mean * mean;
-    }
-    T step = g / (sqrt(square) + eps);
-    if (has_velocity) step = updated[2] = fma(updated[2], momentum, step);
-    parameter = fma(step, -lr, parameter);
-  }
-
-  T lr, alpha, rate, eps, weight_decay, momentum;
-  bool has_velocity, centered;
-};
+#define WEFT_COMPOUND __device__
+#include "dispatch/update_rules.h"
 
 /// A parameter, its state and its gradient: dense, and all in one order and dtype.
 struct Parameter {
@@ -207,15 +129,15 @@ void update_all(Gpu& gpu, const Attributes& op, Views gradients, Views updated) 
 }  // namespace
 
 void run(Gpu& gpu, const kernel::SgdStep& op, Views in, Views out) {
-  update_all<Sgd>(gpu, op, in, out);
+  update_all<SgdRule>(gpu, op, in, out);
 }
 
 void run(Gpu& gpu, const kernel::AdamStep& op, Views in, Views out) {
-  update_all<Adam>(gpu, op, in, out);
+  update_all<AdamRule>(gpu, op, in, out);
 }
 
 void run(Gpu& gpu, const kernel::RmspropStep& op, Views in, Views out) {
-  update_all<Rmsprop>(gpu, op, in, out);
+  update_all<RmspropRule>(gpu, op, in, out);
 }
 
 }  // namespace weft::cuda

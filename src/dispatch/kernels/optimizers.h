@@ -14,7 +14,8 @@ struct SgdStep {
   bool first;  ///< The velocities hold nothing yet.
 };
 
-/// n gradients -> n parameters, their n first moments and their n second moments, all updated.
+/// n gradients -> n parameters, their n first moments, their n second moments, and then with
+/// `amsgrad` the n largest second moments so far, all updated.
 struct AdamStep {
   double lr;
   double beta1;
@@ -22,7 +23,8 @@ struct AdamStep {
   double eps;
   double weight_decay;
   bool decoupled_decay;  ///< AdamW.
-  int64_t step;          ///< From 1.
+  bool amsgrad;
+  int64_t step;  ///< From 1.
 };
 
 /// n gradients -> n parameters, their n mean squares, then n velocities if there is momentum, then
