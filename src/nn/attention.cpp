@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "core/tensor_impl.h"
-#include "nn/initialise.h"
+#include "nn/construction.h"
 #include "ops/checks.h"
 #include "ops/joining.h"
 #include "weft/nn/init.h"
@@ -91,8 +91,7 @@ Heads heads_for(const Shape& query, const Shape& key, const Shape& value, const 
 }
 
 /// Every mask as one that is added to the scores [N, heads, L, S]; absent if there is none.
-Tensor merged_masks(const AttendOptions& options, bool causal, const Heads& heads,
-                    const Tensor& q) {
+Tensor merged_masks(const AttendOptions& options, const Heads& heads, const Tensor& q) {
   const TensorOptions like_q{.dtype = q.dtype(), .device = q.device()};
   Tensor total;
   const auto include = [&](std::string_view role, Tensor mask) {
@@ -116,7 +115,9 @@ Tensor merged_masks(const AttendOptions& options, bool causal, const Heads& head
                              ? mask
                              : mask.reshape({heads.batch, heads.count, square[0], square[1]}));
   }
-  if (causal) include("is_causal", triu(full(square, excluded, like_q), {.diagonal = 1}));
+  // The fused kernel applies the causal rule itself, with no square mask.
+  if (options.is_causal && options.need_weights)
+    include("is_causal", triu(full(square, excluded, like_q), {.diagonal = 1}));
   if (const Tensor& mask = options.key_padding_mask; mask.defined()) {
     if (const Shape shape = heads.batched ? Shape{heads.batch, heads.keys} : Shape{heads.keys};
         mask.shape() != shape) {
@@ -182,13 +183,10 @@ AttentionResult MultiheadAttention::operator()(const Tensor& query, const Tensor
   const auto& [q, k, v] = projected;
 
   const double dropout_p = is_training() ? options_.dropout : 0;
-  // The kernel takes the causal rule or a mask, but not both.
-  const bool causal_kernel = options.is_causal && !options.need_weights &&
-                             !options.attn_mask.defined() && !options.key_padding_mask.defined();
-  const Tensor mask = merged_masks(options, options.is_causal && !causal_kernel, heads, q);
+  const Tensor mask = merged_masks(options, heads, q);
   if (!options.need_weights) {
     const Tensor y = scaled_dot_product_attention(
-        q, k, v, {.attn_mask = mask, .dropout_p = dropout_p, .is_causal = causal_kernel});
+        q, k, v, {.attn_mask = mask, .dropout_p = dropout_p, .is_causal = options.is_causal});
     return {out_proj(heads.merged(y)), {}};
   }
   Tensor weights = dropout(attention_weights(q, k, mask), {.p = dropout_p});

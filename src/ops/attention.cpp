@@ -3,15 +3,16 @@
 #include <cmath>
 #include <limits>
 
+#include "core/random.h"
 #include "dispatch/apply.h"
 #include "ops/autocast.h"
 #include "ops/checks.h"
+#include "ops/creation.h"
 #include "ops/result_layout.h"
 #include "ops/shapes.h"
 #include "ops/views.h"
 #include "weft/core/grad_mode.h"
 #include "weft/ops/creation.h"
-#include "weft/ops/dropout.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/matmul.h"
 #include "weft/ops/reduction.h"
@@ -37,27 +38,46 @@ Tensor for_each_group(const Tensor& g, int64_t groups) {
   return sum(g.reshape({g.size(0), groups, g.size(1) / groups, g.size(2), g.size(3)}), 2);
 }
 
+/// 0 for each probability that is dropped, and the factor for each one that is kept.
+Tensor dropout_factors(const kernel::Attention& op, const Tensor& probabilities) {
+  const Tensor draws =
+      apply(Source<kernel::Uniform>{op_name,
+                                    result_layout(op_name, probabilities.shape(), float32),
+                                    probabilities.device(),
+                                    {op.stream, 0, 1}});
+  return (draws >= op.dropout).to(probabilities.dtype()) * op.kept_factor();
+}
+
 /// Attention in plain ops, which store every probability.
 struct Plain {
   Plain(const kernel::Attention& op, const Tensor& query, const Tensor& key, const Tensor& value,
-        Tensor mask)
+        const Tensor& mask)
       : q(widened(query)),
         k(for_each_head(widened(key), q.size(1))),
         v(for_each_head(widened(value), q.size(1))) {
-    if (op.causal)
-      mask = tril(ones({q.size(2), k.size(2)}, {.dtype = bool_, .device = q.device()}));
     Tensor scores = matmul(q * op.scale, k.transpose(2, 3));
     if (mask.defined()) {
       scores = scores + (mask.dtype() == bool_ ? where(mask, 0.0, excluded) : mask);
     }
+    if (op.causal) {
+      const Tensor seen =
+          tril(ones({q.size(2), k.size(2)}, {.dtype = bool_, .device = q.device()}));
+      scores = where(seen, std::move(scores), excluded);
+    }
     const Tensor sees_nothing = all(scores == excluded, 3, {.keepdim = true});
     probabilities = where(sees_nothing, 0, softmax(where(sees_nothing, 0, scores), 3));
+    if (op.dropout > 0) factors = dropout_factors(op, probabilities);
+  }
+
+  [[nodiscard]] Tensor after_dropout(Tensor x) const {
+    return factors.defined() ? std::move(x) * factors : x;
   }
 
   Tensor q;
   Tensor k;
   Tensor v;
   Tensor probabilities;
+  Tensor factors;
 };
 
 /// Dense, with heads inside positions if `model` has them so. Merging the heads is then a view.
@@ -102,14 +122,17 @@ struct Attention : kernel::Attention {
   }
 
   void derive_in_plain_ops(Backward& b) const {
-    const auto [q, k, v, p] = Plain(*this, b.input(0), b.input(1), b.input(2), b.input(3));
+    const Plain plain(*this, b.input(0), b.input(1), b.input(2), b.input(3));
+    const Tensor& p = plain.probabilities;
     const int64_t groups = b.input(1).size(1);
     const Tensor g = widened(b.gradient());
-    const Tensor pulls = matmul(g, v.transpose(2, 3));
+    const Tensor pulls = plain.after_dropout(matmul(g, plain.v.transpose(2, 3)));
     const Tensor slopes = p * (pulls - sum(p * pulls, 3, {.keepdim = true}));
-    if (b.needs(0)) b.give(0, matmul(slopes, k) * scale);
-    if (b.needs(1)) b.give(1, for_each_group(matmul(slopes.transpose(2, 3), q), groups) * scale);
-    if (b.needs(2)) b.give(2, for_each_group(matmul(p.transpose(2, 3), g), groups));
+    if (b.needs(0)) b.give(0, matmul(slopes, plain.k) * scale);
+    if (b.needs(1))
+      b.give(1, for_each_group(matmul(slopes.transpose(2, 3), plain.q), groups) * scale);
+    if (b.needs(2))
+      b.give(2, for_each_group(matmul(plain.after_dropout(p).transpose(2, 3), g), groups));
     if (b.needs(3)) b.give(3, slopes);
   }
 };
@@ -129,10 +152,6 @@ void check(const Layout& q, const Layout& k, const Layout& v, const AttentionOpt
   require_same_dtype(op_name, "query", q.dtype, "value", v.dtype);
   require_share(op_name, "dropout_p", options.dropout_p);
   if (!options.attn_mask.defined()) return;
-  if (options.is_causal) {
-    fail<Error>("{}: got both attn_mask and is_causal; fold the causal rule into the mask",
-                op_name);
-  }
   if (const DType dtype = options.attn_mask.dtype();
       dtype != bool_ && dtype != float32 && dtype != q.dtype) {
     fail<DTypeError>("{}: attn_mask is {}, but must be bool or the query's {}", op_name, dtype,
@@ -201,15 +220,14 @@ class Batching {
   bool has_heads_;
 };
 
-Tensor attend(const kernel::Attention& op, Tensor q, Tensor k, Tensor v, Tensor mask,
-              double dropout_p) {
-  if (dropout_p == 0 && q.numel() > 0 && v.numel() > 0) {
+Tensor attend(const kernel::Attention& op, Tensor q, Tensor k, Tensor v, Tensor mask) {
+  if (q.numel() > 0 && v.numel() > 0) {
     return apply(Attention{op}, with_contiguous_rows(std::move(q)),
                  with_contiguous_rows(std::move(k)), with_contiguous_rows(std::move(v)),
                  std::move(mask));
   }
-  const Plain plain(op, q, k, v, std::move(mask));
-  return matmul(dropout(plain.probabilities, {.p = dropout_p}), plain.v).to(q.dtype());
+  const Plain plain(op, q, k, v, mask);
+  return matmul(plain.after_dropout(plain.probabilities), plain.v).to(q.dtype());
 }
 
 }  // namespace
@@ -228,10 +246,12 @@ Tensor scaled_dot_product_attention(Tensor query, Tensor key, Tensor value,
     if (mask.dtype() != bool_) mask = mask.to(query.dtype());
     mask = batching.mask(std::move(mask), query.size(-2), key.size(-2));
   }
+  const kernel::Attention op{options.scale.value_or(1 / std::sqrt(width)), options.is_causal,
+                             options.dropout_p,
+                             options.dropout_p > 0 ? next_stream(nullptr) : RandomStream{}};
   return reshaped(
-      attend({options.scale.value_or(1 / std::sqrt(width)), options.is_causal},
-             batching.query(std::move(query)), batching.key_or_value(std::move(key)),
-             batching.key_or_value(std::move(value)), std::move(mask), options.dropout_p),
+      attend(op, batching.query(std::move(query)), batching.key_or_value(std::move(key)),
+             batching.key_or_value(std::move(value)), std::move(mask)),
       shape);
 }
 

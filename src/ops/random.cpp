@@ -8,12 +8,11 @@
 #include "ops/checks.h"
 #include "ops/conversion.h"
 #include "ops/creation.h"
+#include "ops/draws.h"
 #include "ops/probabilities.h"
 #include "ops/result_layout.h"
 #include "ops/write.h"
 #include "weft/ops/elementwise.h"
-#include "weft/ops/reduction.h"
-#include "weft/ops/sort.h"
 
 namespace weft {
 namespace {
@@ -52,20 +51,6 @@ Tensor normal(std::string_view op, const Shape& shape, const RandnOptions& optio
   return draw<kernel::Normal>(op, shape, dtype, options, options.mean, options.std);
 }
 
-/// Draws in [0, 1) for each element of `model`, with no fewer bits than float32 has.
-Tensor unit_draws(std::string_view op, const TensorImpl& model, Generator* generator) {
-  return uniform(
-      op, model.shape,
-      {.generator = generator, .dtype = compute_dtype(model.dtype), .device = model.device});
-}
-
-Tensor exponential(std::string_view op, const TensorImpl& model, double rate,
-                   Generator* generator) {
-  // A draw of 0 moves to the middle of its step, so that the result has a logarithm.
-  const double half_step = std::ldexp(0.5, -significand_bits(compute_dtype(model.dtype)));
-  return log1p(-clamp(unit_draws(op, model, generator), half_step)) / -rate;
-}
-
 /// The result of `distribution`, with what the options leave open taken from `model`.
 template <class Options>
 Tensor draw_like(std::string_view op, const Tensor& model, Options options,
@@ -78,35 +63,6 @@ Tensor draw_like(std::string_view op, const Tensor& model, Options options,
     values = apply(Copy{op, wanted}, std::move(values));
   }
   return as_leaf(std::move(values), options.requires_grad);
-}
-
-/// weights, draws -> indices
-struct Categorical {
-  static constexpr std::string_view name = "multinomial";
-  static constexpr bool differentiable = false;
-
-  [[nodiscard]] static Layout infer(Inputs in) { return contiguous_layout(in[1].shape, int64); }
-  [[nodiscard]] static kernel::Categorical kernel(Inputs /*in*/) { return {}; }
-};
-
-/// Throws unless every row can give `distinct` different indices.
-void check_weights(const Tensor& weights, int64_t distinct) {
-  if (const auto least = amin(weights).item<double>(); !(least >= 0)) {
-    fail<Error>(
-        "multinomial: a weight is {}, but each must be 0 or more; for logits, take softmax() first",
-        least);
-  }
-  if (const auto most = amax(sum(weights, -1)).item<double>(); !std::isfinite(most)) {
-    fail<Error>("multinomial: a row of weights sums to {}; each sum must be finite", most);
-  }
-  const auto positive = amin(sum(weights > 0, -1)).item<int64_t>();
-  if (positive == 0) fail<Error>("multinomial: a row of weights is all zero; one must be positive");
-  if (positive < distinct) {
-    fail<Error>(
-        "multinomial: cannot draw {} different indices from a row with {} positive weights; "
-        "draw fewer, or pass {{.replacement = true}}",
-        distinct, positive);
-  }
 }
 
 /// Throws unless `dtype` holds every integer from `lowest` to `highest`.
@@ -126,6 +82,21 @@ void require_exact(std::string_view op, int64_t lowest, int64_t highest, DType d
 }
 
 }  // namespace
+
+Tensor unit_draws(std::string_view op, const TensorImpl& model, Generator* generator) {
+  return uniform(
+      op, model.shape,
+      {.generator = generator, .dtype = compute_dtype(model.dtype), .device = model.device});
+}
+
+Tensor exponential_draws(std::string_view op, const TensorImpl& model, double rate,
+                         Generator* generator) {
+  // A draw of 0 moves to the middle of its step, so that the result has a logarithm.
+  const double half_step = std::ldexp(0.5, -significand_bits(compute_dtype(model.dtype)));
+  Tensor waits = log1p(-clamp(unit_draws(op, model, generator), half_step)) / -rate;
+  constexpr double least_float16 = 0x1p-24;
+  return model.dtype == float16 ? clamp(std::move(waits), least_float16) : waits;
+}
 
 Tensor Generator::get_state() const {
   const RandomStream position = position_of(*this);
@@ -190,39 +161,6 @@ Tensor bernoulli(const Tensor& probabilities, const DrawOptions& options) {
   return (p > unit_draws("bernoulli", model, options.generator)).to(model.dtype);
 }
 
-Tensor multinomial(const Tensor& weights, int64_t num_samples, const MultinomialOptions& options) {
-  constexpr std::string_view op = Categorical::name;
-  const TensorImpl& given = impl(weights, op);
-  require_floating(op, "weights", given.dtype);
-  if (given.rank() < 1 || given.rank() > 2 || given.shape.back() == 0) {
-    fail<ShapeError>("multinomial: weights is {}, but must be [n] or [rows, n], with n at least 1",
-                     given.shape);
-  }
-  if (num_samples < 1)
-    fail<ShapeError>("multinomial: cannot draw {} samples; ask for 1 or more", num_samples);
-  const int64_t distinct = options.replacement ? 1 : num_samples;
-  if (distinct > given.shape.back()) {
-    fail<ShapeError>(
-        "multinomial: cannot draw {} different indices from {}; "
-        "draw fewer, or pass {{.replacement = true}}",
-        distinct, given.shape.back());
-  }
-  const Tensor wide = weights.detach().to(float64);
-  if (has_values(wide)) check_weights(wide, distinct);
-
-  if (distinct == 1) {
-    const Shape shape = replaced(given.shape, given.rank() - 1, num_samples);
-    return apply(
-        Categorical{}, wide,
-        uniform(op, shape,
-                {.generator = options.generator, .dtype = float64, .device = given.device}));
-  }
-  // A race: each index arrives after an exponential wait at its own rate, and the first ones win.
-  Tensor speeds =
-      wide / sum(wide, -1, {.keepdim = true}) / exponential(op, impl(wide), 1, options.generator);
-  return topk(where(wide > 0, std::move(speeds), -1), num_samples).indices;
-}
-
 const Tensor& Tensor::uniform_(double low, double high, const DrawOptions& options) const& {
   const TensorImpl& self = impl(*this, "uniform_");
   const RandOptions wanted{.generator = options.generator,
@@ -248,7 +186,7 @@ const Tensor& Tensor::exponential_(double lambd, const DrawOptions& options) con
   const TensorImpl& self = impl(*this, op);
   require_floating(op, "the tensor", self.dtype);
   if (!(lambd > 0)) fail<Error>("{}: the rate {} is not positive", op, lambd);
-  return write(op, *this, exponential(op, self, lambd, options.generator));
+  return write(op, *this, exponential_draws(op, self, lambd, options.generator));
 }
 
 }  // namespace weft

@@ -31,6 +31,12 @@ WEFT_ROWS(attention) {
   // A mask that needs no gradient leaves the backward pass to the fused kernel.
   ATTENTION_ROW(", (d / 4).log().to(a.dtype)", {.attn_mask = log(d.held / 4).to(a->dtype())})
       .on({bfloat16, float32}, "[2,2,9,5] [2,2,3,5] [2,2,3,5] [2,9,3]:i64:0..2");
+  ROW(scaled_dot_product_attention,
+      "F.scaled_dot_product_attention(a, b, c, d.expand(-1, -1, a.size(2), -1).tril())",
+      scaled_dot_product_attention(a, b, c, {.attn_mask = d, .is_causal = true}))
+      .slack(8)
+      .on(floats, "[2,2,7,4] [2,2,9,4] [2,2,9,4] [2,1,1,9]:bool")
+      .on("[2,2,101,8] [2,2,70,8] [2,2,70,8] [2,1,1,70]:bool");
   ATTENTION_ROW(", dropout_p=1.0", {.dropout_p = 1}).on("[2,3,4] [2,5,4] [2,5,4]");
 }
 

@@ -1,3 +1,7 @@
+#include <cmath>
+#include <tuple>
+
+#include "io/scarcity.h"
 #include "support/expect.h"
 
 namespace weft::test {
@@ -45,16 +49,69 @@ TEST(Attention, DropoutZeroesWeightsAndScalesTheRest) {
   EXPECT_CLOSE(weights, (weights != 0) * (0.01 / 0.8));
 }
 
-TEST(Attention, MakesNoTensorThatIsQuadraticInLength) {
+/// The definition, for two heads to each key and value.
+Tensor attention_with_dropout(const std::vector<Tensor>& in, bool causal, double p) {
+  const Tensor k = repeat_interleave(in[1], 2, 1);
+  Tensor scores = matmul(in[0], k.transpose(2, 3)) * 0.5;
+  if (causal) scores = where(tril(ones_like(scores)) == 1, scores, -INFINITY);
+  return matmul(dropout(softmax(scores, 3), {.p = p}), repeat_interleave(in[2], 2, 1));
+}
+
+TEST(Attention, DropsWhatDropoutWouldInEveryDerivative) {
+  const auto derivatives = [](const Tensor& y, const std::vector<Tensor>& in) {
+    const Tensor loss = sum(sin(y));
+    std::vector<Tensor> results = grad(loss, in, {.retain_graph = true});
+    results.push_back(grad(sum(sin(grad(loss, in[0], {.create_graph = true}))), in[2]));
+    results.push_back(y);
+    return results;
+  };
+  for (const Device device : {Device::cpu(), Device::cuda()}) {
+    for (const DType dtype : {float32, float64}) {
+      // Rows that start anywhere in a Philox block, in several strips, and of several batches.
+      for (const auto& [queries, keys, causal] :
+           {std::tuple{3, 7, false}, {51, 53, true}, {2, 1101, false}}) {
+        const RandnOptions options{.dtype = dtype, .device = device, .requires_grad = true};
+        manual_seed(0);
+        const std::vector in{randn({2, 4, queries, 4}, options), randn({2, 2, keys, 4}, options),
+                             randn({2, 2, keys, 3}, options)};
+        manual_seed(1);
+        const std::vector expected = derivatives(attention_with_dropout(in, causal, 0.3), in);
+        manual_seed(1);
+        const std::vector found = derivatives(
+            scaled_dot_product_attention(
+                in[0], in[1], in[2], {.dropout_p = 0.3, .is_causal = causal, .enable_gqa = true}),
+            in);
+        for (size_t i = 0; i < found.size(); ++i) {
+          EXPECT_CLOSE(found[i], expected[i], Tolerance{.absolute = 2e-5})
+              << keys << " keys, " << i;
+        }
+      }
+    }
+  }
+}
+
+TEST(Attention, AnEncoderInTrainingMakesNoTensorThatIsQuadraticInLength) {
   const DeviceScope meta(Device::meta());
   const auto peak_at = [](int64_t length) {
     reset_peak_memory_stats(Device::meta());
-    const Tensor x = empty({2, 4, length, 8}, {.requires_grad = true});
-    const Tensor padding = ones({2, 1, 1, length}, {.dtype = bool_});
-    sum(scaled_dot_product_attention(x, x, x, {.attn_mask = padding})).backward();
+    nn::TransformerEncoderLayer layer(8, 4, {.dim_feedforward = 8});
+    const Tensor padding = zeros({2, length}, {.dtype = bool_});
+    sum(layer(empty({length, 2, 8}), {.src_key_padding_mask = padding, .is_causal = true}))
+        .backward();
     return memory_stats(Device::meta()).peak_allocated_bytes;
   };
   EXPECT_LE(peak_at(10'000), 10 * peak_at(1'000));
+}
+
+TEST_F(LittleMemory, HoldsAttentionWhoseScoresWouldNotFit) {
+  const ThreadLimit no_new_stacks(1);
+  constexpr int64_t length = 8192;
+  static_assert(length * length * sizeof(float) > room);
+  const Tensor q = zeros({length, 1}, {.requires_grad = true});
+  const Tensor v = ones({length, 1}, {.requires_grad = true});
+  manual_seed(0);
+  mean(scaled_dot_product_attention(q, q, v, {.dropout_p = 0.5, .is_causal = true})).backward();
+  EXPECT_NEAR(sum(v.grad()).item(), 1, 0.01);
 }
 
 TEST(Attention, ExplainsMistakes) {
@@ -66,8 +123,6 @@ TEST(Attention, ExplainsMistakes) {
                "attn_mask [4]", "[4, 3, 3]");
   EXPECT_FAILS(scaled_dot_product_attention(q, q, q, {.attn_mask = arange(3)}), DTypeError,
                "int64");
-  EXPECT_FAILS(scaled_dot_product_attention(q, q, q, {.attn_mask = ones(3), .is_causal = true}),
-               Error, "both attn_mask and is_causal");
   EXPECT_FAILS(scaled_dot_product_attention(q, q, q, {.dropout_p = 2}), Error, "dropout_p is 2");
 }
 

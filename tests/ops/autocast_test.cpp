@@ -100,6 +100,12 @@ TEST(Autocast, GivesFloat32GradientsOfTheCastsThatItMade) {
   EXPECT_EQ(expected.dtype(), float32);
 }
 
+TEST(Autocast, AGradientThatWasConvertedTakesWritesLikeAnyOther) {
+  const Tensor w = ones({2, 2}, {.requires_grad = true});
+  const Autocast autocast(bfloat16);
+  EXPECT_IDENTICAL(grad(sum(matmul(ones({3, 2}), w)), w).clamp_(-1, 1), ones({2, 2}));
+}
+
 TEST(Autocast, IsOffDuringBackward) {
   const Step step;
   const Tensor loss = step.loss();

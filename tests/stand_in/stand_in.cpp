@@ -86,7 +86,7 @@ class StandIn final : public PlugIn {
 
   // It keeps no cache of its own.
   [[nodiscard]] size_t cached_bytes(Device /*device*/) const override { return 0; }
-  void set_cache_limit(Device /*device*/, size_t /*bytes*/) const override {}
+  void set_cache_limit(Device /*device*/, std::optional<size_t> /*bytes*/) const override {}
   void empty_cache(Device /*device*/) const override {}
 
   void launch(Device device, const Kernel& kernel, Views inputs, Views outputs) const override {

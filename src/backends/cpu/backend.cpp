@@ -17,7 +17,7 @@ class CpuBackend final : public Backend {
   [[nodiscard]] size_t cached_bytes(Device /*device*/) const override {
     return cached_block_bytes();
   }
-  void set_cache_limit(Device /*device*/, size_t bytes) const override {
+  void set_cache_limit(Device /*device*/, std::optional<size_t> bytes) const override {
     limit_block_caches(bytes);
   }
   void empty_cache(Device /*device*/) const override { clear_block_caches(); }

@@ -1,3 +1,5 @@
+#include "backends/cpu/random.h"
+
 #include <algorithm>
 #include <numeric>
 
@@ -113,6 +115,17 @@ uint64_t below(uint64_t range, const uint32_t* words) {
 }
 
 }  // namespace
+
+const float* float_draws(RandomStream stream, int64_t first, int64_t count, float* space) {
+  const int64_t lead = first % 4;
+  const int64_t total = round_up(lead + count, 4);
+  for (int64_t done = 0; done < total; done += block_capacity) {
+    WEFT_FOR_ACTIVE_ISA(unit_draws<float>)
+    (stream, first - lead + done, std::min(block_capacity, total - done), significand_bits(float32),
+     space + done);
+  }
+  return space + lead;
+}
 
 void run(const kernel::Uniform& op, Views /*in*/, Views out) {
   visit_dtype(out[0].dtype, [&]<class Stored>() {

@@ -43,8 +43,8 @@ class CudaBackend final : public PlugIn {
   [[nodiscard]] size_t cached_bytes(Device device) const override {
     return Using(device)->cached_bytes();
   }
-  void set_cache_limit(Device device, size_t bytes) const override {
-    Using(device)->set_cache_limit(bytes);
+  void set_cache_limit(Device device, std::optional<size_t> bytes) const override {
+    Using(device)->set_cache_limit(bytes.value_or(SIZE_MAX));
   }
   void empty_cache(Device device) const override {
     const Using gpu(device);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/philox.h"
+
 namespace weft::kernel {
 
 /// q [B, H, L, E], k [B, G, S, E], v [B, G, S, F], [mask] -> y [B, H, L, F], totals [B, H, L].
@@ -13,7 +15,14 @@ namespace weft::kernel {
 /// and true where a key takes part.
 struct Attention {
   double scale;
-  bool causal;  ///< Query `i` sees keys 0 to `i`. There is then no mask.
+  bool causal;  ///< Query `i` sees keys 0 to `i`, or those of them that the mask leaves.
+  /// A probability is dropped if its draw is below this. The draws are what `Uniform` makes of the
+  /// stream in float32, as [B, H, L, S], so each can be made again where it is needed.
+  double dropout = 0;
+  RandomStream stream{};
+
+  /// What the probabilities that are kept are multiplied by.
+  [[nodiscard]] double kept_factor() const { return dropout < 1 ? 1 / (1 - dropout) : 0; }
 };
 
 /// the gradient of y, q, k, v, totals, [mask] -> the gradients of q, k and v. The last dimension

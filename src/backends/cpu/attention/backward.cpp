@@ -30,7 +30,8 @@ class Differentiator {
         queries_(strip_queries, p_.key_size),
         gradients_(strip_queries, p_.value_size),
         scores_(2 * strip_queries * p_.score_step()),
-        mask_(p_.mask != nullptr ? p_.keys : 0) {}
+        mask_(p_.mask != nullptr ? p_.keys : 0),
+        dropout_(problem) {}
 
   /// Adds every `parts`-th strip of one group to `dk` and `dv`, whose rows are contiguous.
   void run(int64_t batch, int64_t group, int64_t part, int64_t parts, T* dk, T* dv) {
@@ -65,7 +66,10 @@ class Differentiator {
       const int64_t seen = p_.keys_of(query);
       const T* const mask = p_.mask_row({batch, head, query}, loops_, mask_.data());
       const T sum = loops_.weigh(weights + at, mask, seen, scale).sum;
+      dropout_.draw_for(batch, head, query);
+      dropout_.apply(slopes + at);
       loops_.differentiate(weights + at, slopes + at, seen, sum, scale);
+      dropout_.apply(weights + at);
       std::fill_n(weights + at + seen, keys - seen, 0);
       std::fill_n(slopes + at + seen, keys - seen, 0);
     }
@@ -88,6 +92,7 @@ class Differentiator {
   PackedFactor<T> gradients_;
   Scratch<T> scores_;
   Scratch<T> mask_;
+  RowDropout<T> dropout_;
 };
 
 /// The gradient of the keys or of the values, as one contiguous copy for each part.

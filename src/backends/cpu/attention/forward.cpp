@@ -34,7 +34,8 @@ class Attender {
         keys_(p_.key_size, packs_ ? p_.keys : 1),
         values_(p_.keys, p_.value_size),
         scores_(std::min(height_, p_.queries) * p_.score_step()),
-        mask_(p_.mask != nullptr ? p_.keys : 0) {}
+        mask_(p_.mask != nullptr ? p_.keys : 0),
+        dropout_(problem) {}
 
   /// Takes every `parts`-th strip of one group, so that causal parts are about equal.
   void run(int64_t batch, int64_t group, int64_t part, int64_t parts) {
@@ -50,7 +51,7 @@ class Attender {
   }
 
  private:
-  void run_strip(int64_t batch, int64_t head, int64_t first, Matrix<T> k) const {
+  void run_strip(int64_t batch, int64_t head, int64_t first, Matrix<T> k) {
     const Head<T> q(p_.q.view(), batch, head);
     const Head<T> y(y_, batch, head);
     const int64_t rows = std::min(height_, p_.queries - first);
@@ -65,6 +66,8 @@ class Attender {
       if (!packs_) kernel_.dots(q.row(first + i), k, seen, p_.key_size, row);
       const T* const mask = p_.mask_row({batch, head, first + i}, loops_, mask_.data());
       const Weighing<T> weights = loops_.weigh(row, mask, seen, static_cast<T>(p_.op.scale));
+      dropout_.draw_for(batch, head, first + i);
+      dropout_.apply(row);
       std::fill(row + seen, row + keys, 0);
       sums[i] = weights.sum;
       totals_[(batch * p_.heads + head) * p_.queries + first + i] =
@@ -88,6 +91,7 @@ class Attender {
   PackedFactor<T> values_;
   Scratch<T> scores_;
   Scratch<T> mask_;
+  RowDropout<T> dropout_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "backends/cpu/gemm/microkernel.h"
 #include "backends/cpu/gemm/planning.h"
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/random.h"
 #include "core/arithmetic.h"
 
 // Attention goes through the queries a strip at a time. A strip's scores against all of its keys
@@ -88,6 +89,35 @@ struct AttentionProblem {
   int64_t keys;
   int64_t key_size;
   int64_t value_size;
+};
+
+/// Dropout for one query at a time.
+template <class T>
+class RowDropout {
+ public:
+  explicit RowDropout(const AttentionProblem& problem)
+      : p_(problem), space_(p_.op.dropout > 0 ? p_.keys + draw_slack : 0) {}
+
+  void draw_for(int64_t batch, int64_t head, int64_t query) {
+    if (p_.op.dropout == 0) return;
+    const int64_t row = (batch * p_.heads + head) * p_.queries + query;
+    count_ = p_.keys_of(query);
+    draws_ = float_draws(p_.op.stream, row * p_.k.view().shape[2], count_, space_.data());
+  }
+
+  /// To a value for each key that the query sees.
+  void apply(T* row) const {
+    if (p_.op.dropout == 0) return;
+    drop_(row, draws_, count_, static_cast<float>(p_.op.dropout),
+          static_cast<T>(p_.op.kept_factor()));
+  }
+
+ private:
+  const AttentionProblem& p_;
+  decltype(ScoreRows<T>::drop) drop_ = ScoreRows<T>::active().drop;
+  Scratch<float> space_;
+  const float* draws_ = nullptr;
+  int64_t count_ = 0;
 };
 
 }  // namespace weft::cpu

@@ -56,9 +56,16 @@ HWY_FLATTEN void multiply_row(T* row, int64_t count, T factor) {
   });
 }
 
+/// The compiler vectorises it.
+template <class T>
+void drop(T* HWY_RESTRICT row, const float* HWY_RESTRICT draws, int64_t count, float share,
+          T factor) {
+  for (int64_t i = 0; i < count; ++i) row[i] *= draws[i] < share ? 0 : factor;
+}
+
 template <class T>
 ScoreRows<T> score_rows() {
-  return {weigh<T>, differentiate<T>, exclude_zeros<T>, multiply_row<T>};
+  return {weigh<T>, differentiate<T>, exclude_zeros<T>, multiply_row<T>, drop<T>};
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE

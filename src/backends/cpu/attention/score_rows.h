@@ -23,6 +23,8 @@ struct ScoreRows {
   /// Turns ones and zeros into zeros and minus infinities.
   void (*exclude_zeros)(T* mask, int64_t count);
   void (*multiply)(T* row, int64_t count, T factor);
+  /// Multiplies by 0 where the draw is below `share`, and by `factor` elsewhere.
+  void (*drop)(T* row, const float* draws, int64_t count, float share, T factor);
 
   [[nodiscard]] static ScoreRows active();
 };

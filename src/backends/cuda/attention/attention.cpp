@@ -144,7 +144,8 @@ class StripMemory {
 
 void run(Gpu& gpu, const kernel::Attention& op, Views in, Views out) {
   const int64_t groups = in[1].shape[1];
-  const Softmax softmax{op, groups, in[0].shape[1] / groups, in.optional(3), &out[1]};
+  const Softmax softmax{op,     groups, in[0].shape[1] / groups, in[1].shape[2], in.optional(3),
+                        &out[1]};
   const Input q(gpu, in[0], groups);
   const Input k(gpu, in[1], groups);
   const Input v(gpu, in[2], groups);
@@ -163,7 +164,8 @@ void run(Gpu& gpu, const kernel::Attention& op, Views in, Views out) {
 void run(Gpu& gpu, const kernel::AttentionBackward& op, Views in, Views out) {
   const int64_t groups = in[2].shape[1];
   const DType dtype = in[1].dtype;
-  const Softmax softmax{op, groups, in[1].shape[1] / groups, in.optional(5), &in[4]};
+  const Softmax softmax{op,    groups, in[1].shape[1] / groups, in[2].shape[2], in.optional(5),
+                        &in[4]};
   const Input g(gpu, in[0], groups);
   const Input q(gpu, in[1], groups);
   const Input k(gpu, in[2], groups);

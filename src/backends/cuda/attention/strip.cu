@@ -1,9 +1,10 @@
-// The softmax in the middle of attention, and its gradient, with the scale and the masks.
+// The softmax in the middle of attention, and its gradient, with the scale, masks and dropout.
 
 #include "backends/cuda/attention/strip.h"
 
 #include "backends/cuda/device/offsets.h"
 #include "backends/cuda/device/packed_rows.h"
+#include "backends/cuda/device/random.h"
 
 namespace weft::cuda {
 namespace {
@@ -18,6 +19,7 @@ class Scores {
   struct Row {
     int64_t start;
     int64_t mask_start;
+    int64_t first_draw;
     /// Both are 0 for a row that does not exist.
     int64_t keys;
     int64_t visible_keys;
@@ -36,7 +38,11 @@ class Scores {
         mask_(softmax.mask),
         totals_(softmax.totals->as<T>()),
         scale_(static_cast<T>(softmax.scale)),
-        causal_(softmax.causal) {
+        causal_(softmax.causal),
+        all_keys_(softmax.keys),
+        stream_(softmax.stream),
+        dropout_(static_cast<float>(softmax.dropout)),
+        kept_factor_(static_cast<T>(softmax.kept_factor())) {
     if (mask_) std::ranges::copy(softmax.mask->strides, mask_steps_.begin());
   }
 
@@ -46,10 +52,14 @@ class Scores {
     const auto [query, head_in_group] = heads_a_group_.divide(strip_.first_row + row_in_strip);
     const int64_t head = group * heads_a_group_.value() + head_in_group;
     const int64_t keys = exists ? strip_.keys : 0;
+    const int64_t position =
+        (batch * groups_.value() * heads_a_group_.value() + head) * queries_ + query;
     return {number * pitch_,
-            batch * mask_steps_[0] + head * mask_steps_[1] + query * mask_steps_[2], keys,
+            batch * mask_steps_[0] + head * mask_steps_[1] + query * mask_steps_[2],
+            position * all_keys_,
+            keys,
             causal_ ? std::min(query + 1, keys) : keys,
-            totals_ + (batch * groups_.value() * heads_a_group_.value() + head) * queries_ + query};
+            totals_ + position};
   }
 
   /// Scaled and masked. A key that is left out has minus infinity.
@@ -75,6 +85,14 @@ class Scores {
     return values;
   }
 
+  [[nodiscard]] __device__ Pack after_dropout(const Row& row, int64_t key, Pack values) const {
+    if (dropout_ == 0) return values;
+    const std::array draws = float_draws<width>(stream_, row.first_draw + key);
+#pragma unroll
+    for (int i = 0; i < width; ++i) values[i] *= draws[i] < dropout_ ? 0 : kept_factor_;
+    return values;
+  }
+
   RowTeams<width> teams;
 
  private:
@@ -90,6 +108,10 @@ class Scores {
   T* totals_;
   T scale_;
   bool causal_;
+  int64_t all_keys_;
+  RandomStream stream_;
+  float dropout_;
+  T kept_factor_;
 };
 
 template <class T>
@@ -121,7 +143,8 @@ __global__ void __launch_bounds__(block_threads)
     for (const int64_t key : teams.each_pack(row.keys)) {
       auto values = scores.weights(row, key, largest);
       for (T& value : values) value *= factor;
-      probabilities.store(row.start + key, at_most<Scores<T>::width>(row.keys - key), values);
+      probabilities.store(row.start + key, at_most<Scores<T>::width>(row.keys - key),
+                          scores.after_dropout(row, key, values));
     }
   });
 }
@@ -137,7 +160,8 @@ __global__ void __launch_bounds__(block_threads)
     const auto row = scores.row(number, exists);
     const T total = *row.total;
     const auto pulls_from = [&](int64_t key) {
-      return pulls.load(row.start + key, at_most<Scores<T>::width>(row.visible_keys - key));
+      const int count = at_most<Scores<T>::width>(row.visible_keys - key);
+      return scores.after_dropout(row, key, pulls.load(row.start + key, count));
     };
 
     // The weights are summed again, since a mask such as -1e9 leaves a total with no fraction.
@@ -162,7 +186,7 @@ __global__ void __launch_bounds__(block_threads)
         values[i] = weights[i] * (values[i] - mean_pull);
       }
       const int count = at_most<Scores<T>::width>(row.keys - key);
-      probabilities.store(row.start + key, count, weights);
+      probabilities.store(row.start + key, count, scores.after_dropout(row, key, weights));
       slopes.store(row.start + key, count, values);
     }
   });

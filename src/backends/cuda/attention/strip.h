@@ -20,6 +20,7 @@ struct Strip {
 struct Softmax : kernel::Attention {
   int64_t groups;
   int64_t heads_a_group;
+  int64_t keys;
   const View* mask;
   const View* totals;
 };
