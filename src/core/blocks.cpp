@@ -81,7 +81,7 @@ class SharedCache {
       bytes_ -= bytes;
       return std::exchange(*link, (*link)->next);
     }
-    if (dropped_[SizeClass(bytes).index]) grow(bytes);
+    if (!chosen_limit_) adapt_to_miss(bytes);
     return nullptr;
   }
 
@@ -102,10 +102,10 @@ class SharedCache {
     return bytes_;
   }
 
-  void set_limit(size_t bytes) {
+  void set_limit(std::optional<size_t> bytes) {
     const std::lock_guard lock(shared_mutex);
     chosen_limit_ = bytes;
-    trim(bytes);
+    trim(limit());
   }
 
   void clear() {
@@ -113,17 +113,24 @@ class SharedCache {
     trim(0);
     dropped_.reset();
     growth_ = 0;
+    most_in_use_ = 0;
   }
 
  private:
-  [[nodiscard]] size_t limit() const { return chosen_limit_.value_or(1024 * mib + growth_); }
+  static constexpr size_t least_limit = 1024 * mib;
 
-  /// A size that was dropped is wanted again, so the program repeats a step that does not fit.
-  /// The cache never grows by more than was in use at once.
-  void grow(size_t bytes) {
+  [[nodiscard]] size_t limit() const { return chosen_limit_.value_or(least_limit + growth_); }
+
+  /// If a size that was dropped is wanted again, the program repeats a step that does not fit, and
+  /// the cache grows. But stale blocks make way, so growth never raises the peak of all memory.
+  void adapt_to_miss(size_t bytes) {
     const size_t mapped = mapped_bytes;
     const size_t in_use = mapped - std::min(mapped, bytes_) + bytes;
-    growth_ = std::max(growth_, std::min(growth_ + bytes, in_use));
+    most_in_use_ = std::max(most_in_use_, in_use);
+    if (dropped_[SizeClass(bytes).index]) {
+      growth_ = std::max(growth_, std::min(growth_ + bytes, in_use));
+    }
+    if (const size_t room = least_limit + most_in_use_ - in_use; bytes_ > room) trim(room);
   }
 
   void trim(size_t limit) {
@@ -142,6 +149,7 @@ class SharedCache {
   size_t bytes_ = 0;
   std::optional<size_t> chosen_limit_;
   size_t growth_ = 0;
+  size_t most_in_use_ = 0;
   std::bitset<SizeClass(SIZE_MAX).index + 1> dropped_;
 };
 
@@ -160,7 +168,9 @@ void pass_on(void* block, size_t bytes) {
 /// Drops older blocks, largest first, so that what the thread now uses ends up in its cache.
 bool make_room(ThreadCache& cache, size_t bytes) {
   const size_t limit = ThreadCache::limit.load(std::memory_order_relaxed);
-  while (cache.bytes > 0 && cache.bytes + bytes > limit) {
+  // What is over a limit that was lowered still has to go.
+  const size_t wanted = bytes <= limit ? bytes : 0;
+  while (cache.bytes + wanted > limit) {
     const auto list = std::find_if(cache.older.rbegin(), cache.older.rend(), std::identity());
     if (list == cache.older.rend()) {
       std::swap(cache.older, cache.recent);
@@ -207,10 +217,11 @@ size_t cached_block_bytes() {
   return shared_cache.bytes() + (thread_state.cache != nullptr ? thread_state.cache->bytes : 0);
 }
 
-void limit_block_caches(size_t bytes) {
+void limit_block_caches(std::optional<size_t> bytes) {
   shared_cache.set_limit(bytes);
-  ThreadCache::limit = std::min(bytes, ThreadCache::most_bytes);
-  if (cached_block_bytes() > bytes) clear_thread_cache();
+  const size_t most = bytes.value_or(SIZE_MAX);
+  ThreadCache::limit = std::min(most, ThreadCache::most_bytes);
+  if (cached_block_bytes() > most) clear_thread_cache();
 }
 
 void clear_block_caches() {

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <new>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -94,7 +95,7 @@ inline void free_block(void* block, size_t bytes) noexcept {
 
 // These cover the shared cache and the calling thread's. The limit binds every thread's.
 [[nodiscard]] size_t cached_block_bytes();
-void limit_block_caches(size_t bytes);
+void limit_block_caches(std::optional<size_t> bytes);
 void clear_block_caches();
 
 /// A base that makes `new` take from the cache.

@@ -22,7 +22,7 @@ class Memory {
 
   // Released blocks that it keeps for reuse.
   [[nodiscard]] virtual size_t cached_bytes(Device device) const = 0;
-  virtual void set_cache_limit(Device device, size_t bytes) const = 0;
+  virtual void set_cache_limit(Device device, std::optional<size_t> bytes) const = 0;
   virtual void empty_cache(Device device) const = 0;
 
  protected:

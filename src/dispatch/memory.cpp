@@ -19,11 +19,11 @@ void reset_peak_memory_stats(Device device) {
   ledger.peak_bytes = ledger.allocated_bytes.load();
 }
 
-void set_cache_limit(int64_t bytes, Device device) {
-  if (bytes < 0) fail<Error>("set_cache_limit: {} bytes is negative; 0 turns the cache off", bytes);
-  if (const Backend* backend = backend_for(device)) {
-    backend->set_cache_limit(device, static_cast<size_t>(bytes));
+void set_cache_limit(std::optional<int64_t> bytes, Device device) {
+  if (bytes && *bytes < 0) {
+    fail<Error>("set_cache_limit: {} bytes is negative; 0 turns the cache off", *bytes);
   }
+  if (const Backend* backend = backend_for(device)) backend->set_cache_limit(device, bytes);
 }
 
 void empty_cache(Device device) {

@@ -60,6 +60,35 @@ TEST(Blocks, AreKeptForARepeatedStepButNotForASingleOne) {
   clear_block_caches();
 }
 
+TEST(Blocks, OfAnOldSizeMakeWayForANewOne) {
+#ifdef WEFT_ADDRESS_SANITIZER
+  GTEST_SKIP() << "the cache is off under AddressSanitizer, which must see every free";
+#endif
+  constexpr size_t gib = size_t{1} << 30;
+  clear_block_caches();
+  for (int step = 0; step < 2; ++step) {
+    const Scratch<std::byte> first(gib);
+    const Scratch<std::byte> second(gib);
+  }
+  EXPECT_EQ(cached_block_bytes(), 2 * gib);
+  {
+    const Scratch<std::byte> other(2 * gib);
+    EXPECT_EQ(cached_block_bytes(), gib);
+  }
+  clear_block_caches();
+}
+
+TEST(Blocks, OneOverTheLimitLeavesTheOthersCached) {
+#ifdef WEFT_ADDRESS_SANITIZER
+  GTEST_SKIP() << "the cache is off under AddressSanitizer, which must see every free";
+#endif
+  clear_block_caches();
+  limit_block_caches(4096);
+  for (const size_t bytes : {1024, 8192}) free_block(allocate_block(bytes), bytes);
+  EXPECT_EQ(cached_block_bytes(), 1024U);
+  limit_block_caches(std::nullopt);
+}
+
 TEST(Blocks, ScratchWhoseBytesWouldWrapAroundIsRefused) {
 #ifdef WEFT_ADDRESS_SANITIZER
   GTEST_SKIP() << "AddressSanitizer ends the program at such a request";

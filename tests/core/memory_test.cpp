@@ -72,7 +72,9 @@ TEST(Cache, KeepsToItsLimitAndCanBeEmptied) {
   set_cache_limit(0);
   make_and_free();
   EXPECT_EQ(memory_stats().cached_bytes, 0);
-  set_cache_limit(1024 * mib);
+  set_cache_limit(std::nullopt);
+  make_and_free();
+  EXPECT_GE(memory_stats().cached_bytes, 12 * mib);
   EXPECT_FAILS(set_cache_limit(-1), Error, "negative");
 }
 

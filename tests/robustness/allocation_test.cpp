@@ -58,7 +58,7 @@ class FailedAllocation : public testing::Test {
 
   void TearDown() override {
     mallopt(M_PERTURB, 0);  // NOLINT(concurrency-mt-unsafe)
-    set_cache_limit(int64_t{1} << 30);
+    set_cache_limit(std::nullopt);
   }
 
   /// Takes the step once for each of its requests, with a shortage that starts there.
@@ -272,7 +272,7 @@ TEST(LongRun, AHundredThousandStepsWithChangingShapesKeepMemoryFlat) {
   const int64_t resident = resident_bytes();
   const int64_t in_use = bytes_in_use();
   train(80'000);
-  // A byte lost in each step would pass this.
+  // A byte lost in each step would come to 80,000.
   EXPECT_LT(bytes_in_use() - in_use, 64'000);
   // A size that comes up for the first time may still add its blocks to the caches.
   EXPECT_LT(resident_bytes() - resident, 16 * mib);

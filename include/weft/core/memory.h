@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include "weft/core/device.h"
 #include "weft/core/export.h"
@@ -40,7 +41,8 @@ WEFT_API void reset_peak_memory_stats(Device device = Device::cpu());
 
 /// Caps the freed memory that is kept for reuse. On the CPU, large blocks share one cache. Each
 /// thread also keeps up to 16 MiB, or the limit, to itself; only it can count or free those.
-WEFT_API void set_cache_limit(int64_t bytes, Device device = Device::cpu());
+/// `std::nullopt` restores the default.
+WEFT_API void set_cache_limit(std::optional<int64_t> bytes, Device device = Device::cpu());
 /// Returns cached memory to the system.
 WEFT_API void empty_cache(Device device = Device::cpu());
 

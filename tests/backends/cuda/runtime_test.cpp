@@ -129,7 +129,7 @@ TEST_F(CudaRuntime, TheCacheIsCountedLimitedAndEmptied) {
 
   set_cache_limit(0, gpu);
   EXPECT_LT(make_and_free(), size / 2);
-  set_cache_limit(INT64_MAX, gpu);
+  set_cache_limit(std::nullopt, gpu);
   EXPECT_GE(make_and_free(), size);
   empty_cache(gpu);
 }
