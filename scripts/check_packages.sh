@@ -26,7 +26,7 @@ With no names, it runs them all. It stops at the first that fails.
   wheel          The Python module works from a wheel, in a new virtual environment.
   git-url        The same after `pip install git+file://...`, from the last commit.
   warnings       GCC 12 builds the libraries with Highway 1.0.3, and gives no warning. Nor do the
-                 other pairs of compiler and Highway, on reading the sources that use it.
+                 other pairs of compiler and Highway, on compiling the sources that use it.
   clang          Clang 19 builds them with Highway 1.4 and no warning, and the kernels' tests pass.
   aarch64        The tests pass on 64-bit Arm, under QEMU. GTEST_FILTER chooses among them.
 

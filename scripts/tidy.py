@@ -56,9 +56,10 @@ def scan(entry: dict[str, str]) -> Source:
         del flags[flags.index(option) : flags.index(option) + 2]
     # No option makes Clang pass over this one.
     flags = [flag for flag in flags if flag != "-fsched-pressure"]
-    rule = subprocess.check_output([compiler, *flags, entry["file"], "-MM", "-MG"], text=True)
+    rule = subprocess.check_output([compiler, *flags, entry["file"], "-M", "-MG"], text=True)
     names = shlex.split(rule.replace("\\\n", ""))[1:]
-    inputs = {Path(name).resolve() for name in names}
+    # With -MM, what Highway's headers include of the project would be left out too.
+    inputs = {path for name in names if (path := Path(name).resolve()).is_relative_to(Path.cwd())}
     return Source(Path(entry["file"]).resolve(), tuple(flags), set(filter(Path.exists, inputs)))
 
 

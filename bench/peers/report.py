@@ -56,6 +56,9 @@ def summary(results: list[Result]) -> list[str]:
         if ratios := [result.ratio for result in results if result.name.startswith(prefixes)]:
             mean = statistics.geometric_mean(ratios)
             lines.append(f"The geometric mean of the {len(ratios)} {kind} is {mean:.2f}.")
+    # Without bfloat16 instructions, PyTorch's time for that op would swamp the mean.
+    if rest := [r.ratio for r in results if r.name.startswith("op/") and "bf16" not in r.name]:
+        lines.append(f"Without bfloat16, it is {statistics.geometric_mean(rest):.2f}.")
     return lines
 
 

@@ -12,11 +12,11 @@ new_highway() {
   echo "$prefix"
 }
 
-# read_kernels COMPILER [FLAGS]: parses the sources that use Highway, and fails on a warning.
-read_kernels() {
+# compile_kernels COMPILER [FLAGS]: compiles the sources that use Highway, and fails on a warning.
+compile_kernels() {
   echo "$*"
   grep -rlZ --include='*.cpp' '^#include <hwy/' "$root/src" |
-    xargs -0 -n 1 -P "$CMAKE_BUILD_PARALLEL_LEVEL" "$@" -fsyntax-only -std=c++20 -DNDEBUG \
+    xargs -0 -n 1 -P "$CMAKE_BUILD_PARALLEL_LEVEL" "$@" -c -o /dev/null -O3 -std=c++20 -DNDEBUG \
       -Wall -Wextra -Werror -I "$root/include" -I "$root/src"
 }
 
@@ -27,9 +27,9 @@ check_warnings() {
   build_with_gcc
   local highway
   highway=$(new_highway)
-  read_kernels clang++-19
-  read_kernels c++ -isystem "$highway/include"
-  read_kernels aarch64-linux-gnu-g++ -isystem "$highway/include"
+  compile_kernels clang++-19
+  compile_kernels c++ -isystem "$highway/include"
+  compile_kernels aarch64-linux-gnu-g++ -isystem "$highway/include"
 }
 
 check_clang() {

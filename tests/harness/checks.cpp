@@ -49,6 +49,7 @@ class SampleChecks {
     check_layouts();
     check_tails();
     check_dying_inputs();
+    check_frozen_inputs();
     check_create_graph();
     check_each_gradient_alone();
     check_derivatives(tally);
@@ -172,6 +173,19 @@ class SampleChecks {
     if (!sample_.is_small()) return;
     const Setup mixed{.arrangement = Arrangement::reversed, .only_arranged = 0, .dying = true};
     expect_close(run(row_, inputs_, mixed), plain_, "dying inputs in different layouts");
+  }
+
+  /// A frozen weight is noted on its first use, packed on its second, and found on its third.
+  void check_frozen_inputs() const {
+    std::vector<Tensor> frozen;
+    frozen.reserve(inputs_.size());
+    for (const Tensor& input : inputs_) frozen.push_back(input.freeze());
+    for (int use = 1; use <= 3; ++use) {
+      const std::vector<Tensor> outputs = call(row_, frozen);
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        EXPECT_TRUE(identical(outputs[i], plain_.tensors[i])) << "use " << use << " when frozen";
+      }
+    }
   }
 
   void check_create_graph() const {

@@ -14,6 +14,7 @@ from weft_side import Finding, Findings, Weft, download, largest_difference, wit
 PROMPT = "The lighthouse keeper climbed the stairs, and at the top she found"
 PASSAGE = PROMPT + " 3 letters: «Bonjour», 你好 and a note that said 'def f(x): return x + 1'. 🙂"
 NEW_TOKENS = 50
+SPEED_TARGET = 1.5
 
 
 def load(name: str) -> tuple[str, Tokenizer, PreTrainedModel]:
@@ -102,5 +103,13 @@ def report_speed(weft: Weft, name: str) -> Findings:
         theirs = max(theirs, (count - 1) / (clock.times[-1] - clock.times[1]))
     yield Finding(
         f"{ours:.1f} tokens/s against {theirs:.1f} for transformers on the CPU: "
-        f"{ours / theirs:.2f} times, with --threads {weft.threads}"
+        f"{ours / theirs:.2f} times, with --threads {weft.threads}",
+        ours >= SPEED_TARGET * theirs,
     )
+    if weft.device == "cpu":
+        size = sum(parameter.nbytes for parameter in model.parameters())
+        limit = weft.bandwidth(size)
+        yield Finding(
+            f"{size / 1e6:.0f} MB of weights at {size * ours / 1e9:.0f} GB/s: "
+            f"{size * ours / limit:.0%} of the measured {limit / 1e9:.0f} GB/s"
+        )

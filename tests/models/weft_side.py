@@ -1,5 +1,6 @@
 """What the checks share: running Weft's programs, fetching models and stating a result."""
 
+import json
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 ROOT = Path(__file__).resolve().parents[2]
+PROGRAMS = ROOT / "build/release/bin"
 
 
 @dataclass
@@ -44,11 +46,15 @@ class Weft:
     def run(self, program: str, *arguments: str) -> tuple[str, str]:
         """Returns the standard output and the standard error."""
         flags = ["--device", self.device, "--threads", str(self.threads)]
-        path = ROOT / "build/release/bin" / program
-        done = subprocess.run([path, *arguments, *flags], capture_output=True)
+        done = subprocess.run([PROGRAMS / program, *arguments, *flags], capture_output=True)
         if done.returncode != 0:
             raise RuntimeError(f"{program} ended with {done.returncode}: {done.stderr.decode()}")
         return done.stdout.decode(), done.stderr.decode()
+
+    def bandwidth(self, size: int) -> float:
+        """The bytes a second at which the CPU's threads can read a working set of `size` bytes."""
+        found = subprocess.check_output([PROGRAMS / "weft-limits", str(self.threads), str(size)])
+        return float(json.loads(found)[str(size)])
 
     def probe(self, task: str, model: str, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         with tempfile.TemporaryDirectory() as folder:

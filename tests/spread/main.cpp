@@ -21,6 +21,8 @@ namespace {
 
 constexpr int cores = 64;
 constexpr int steps = 5;
+/// A kernel fails if it leaves cores idle beside a piece of more seconds than this.
+constexpr double coarsest_allowed = 100e-6;
 
 double now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
@@ -86,13 +88,14 @@ struct Total {
   int calls = 0;
   double work = 0;
   double span = 0;
-  /// The longest piece of any loop that leaves a core with nothing to do.
+  /// The longest piece, or serial part of a call, that leaves a core with nothing to do.
   double coarsest = 0;
 
   void add(const Call& call) {
     ++calls;
     work += call.serial;
     span += call.serial;
+    coarsest = std::max(coarsest, call.serial);
     for (const Loop& loop : call.loops) {
       work += std::accumulate(loop.begin(), loop.end(), 0.0);
       span += std::ranges::max(loop);
@@ -106,7 +109,8 @@ struct Total {
   }
 };
 
-void report(const bench::Workload& workload) {
+/// Returns whether every kernel passed.
+bool report(const bench::Workload& workload) {
   const bench::Step step = workload.prepare().step;
   // The first steps make the optimiser's state, and pack frozen weights.
   for (int i = 0; i < 2; ++i) step();
@@ -124,8 +128,13 @@ void report(const bench::Workload& workload) {
   }
   whole.print(workload.name);
   for (const auto& [op, total] : by_op) {
-    if (total.span > whole.span / 100) total.print("  " + op);
+    if (total.coarsest > coarsest_allowed) {
+      total.print("  " + op + " FAILS");
+    } else if (total.span > whole.span / 100) {
+      total.print("  " + op);
+    }
   }
+  return whole.coarsest <= coarsest_allowed;
 }
 
 }  // namespace
@@ -152,8 +161,12 @@ int main(int argc, char** argv) {
   weft::set_num_threads(weft::cores);
   std::printf("%-32s%7s%10s%10s%8s%13s\n", "workload and op", "calls", "work us", "span us",
               "cores", "coarsest us");
+  bool passed = true;
   for (const bench::Workload& workload : bench::workloads(1)) {
     const auto is_prefix = [&](const auto& prefix) { return workload.name.starts_with(prefix); };
-    if (prefixes.empty() || std::ranges::any_of(prefixes, is_prefix)) weft::report(workload);
+    if (prefixes.empty() || std::ranges::any_of(prefixes, is_prefix)) {
+      passed &= weft::report(workload);
+    }
   }
+  return passed ? 0 : 1;
 }
