@@ -49,7 +49,7 @@ nb::object gradients(const OneOrMany& outputs, const OneOrMany& inputs,
 
 void backward(const Tensor& x, const std::optional<Tensor>& gradient,
               std::optional<bool> retain_graph) {
-  const BackwardOptions options{.retain_graph = retain_graph.value_or(false)};
+  const BackwardOptions options{.retain_graph = retain_graph};
   gradient ? x.backward(*gradient, options) : x.backward(options);
 }
 

@@ -22,8 +22,8 @@ void bind_memory(nb::module_& m) {
   def(m, "empty_cache", [](Name device) { empty_cache(Device(device)); }, "device"_a = "cpu");
   def(
       m, "set_cache_limit",
-      [](int64_t bytes, Name device) { set_cache_limit(bytes, Device(device)); }, "bytes"_a,
-      "device"_a = "cpu");
+      [](std::optional<int64_t> bytes, Name device) { set_cache_limit(bytes, Device(device)); },
+      "bytes"_a.none(), "device"_a = "cpu");
 }
 
 void bind_streams(nb::module_& m) {

@@ -18,7 +18,7 @@ void bind_generator(nb::module_& m) {
       .def("fold_in", &Generator::fold_in, "n"_a)
       .def("get_state", &Generator::get_state)
       .def("set_state", &Generator::set_state, "new_state"_a);
-  m.def("default_generator", &default_generator, nb::rv_policy::reference);
+  m.attr("default_generator") = nb::cast(&default_generator(), nb::rv_policy::reference);
   m.def("manual_seed", &manual_seed, "seed"_a);
 }
 

@@ -2,6 +2,7 @@
 
 #include "autograd/engine.h"
 #include "core/fail.h"
+#include "ops/temporaries.h"
 #include "weft/core/autocast.h"
 
 namespace weft {
@@ -11,7 +12,7 @@ void Tensor::backward(const BackwardOptions& options) const { backward(Tensor(),
 void Tensor::backward(const Tensor& gradient, const BackwardOptions& options) const {
   const NoGrad unrecorded;
   const Autocast as_recorded(float32);
-  backward_into_leaves(root_of("backward", *this, gradient), options.retain_graph);
+  backward_into_leaves(root_of("backward", *this, gradient), options.retain_graph.value_or(false));
 }
 
 std::vector<Tensor> grad(const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs,
@@ -36,10 +37,12 @@ std::vector<Tensor> grad(const std::vector<Tensor>& outputs, const std::vector<T
 
   const EnableGrad recording(options.create_graph);
   const Autocast as_recorded(float32);
-  const Vector<Tensor> gradients =
+  Vector<Tensor> gradients =
       backward_to(targets, roots, options.retain_graph.value_or(options.create_graph));
-  for (size_t i = 0; i < gradients.size() && !options.allow_unused; ++i) {
-    if (!gradients[i].defined()) {
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    if (gradients[i].defined()) {
+      gradients[i] = as_new_result(std::move(gradients[i]));
+    } else if (!options.allow_unused) {
       fail<AutogradError>(
           "grad: the outputs do not depend on input {}; call requires_grad_() on it before "
           "computing them, or pass {{.allow_unused = true}} to get an absent tensor for it",

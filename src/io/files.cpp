@@ -89,6 +89,17 @@ void require_values(const std::string& subject, const Tensor& tensor) {
   }
 }
 
+/// Refuses the names that would promise a file for `torch.load`.
+std::string extension_to_save(const std::string& path, std::string_view instead) {
+  std::string extension = io::lowercase_extension(path);
+  if (extension == ".pt" || extension == ".pth") {
+    fail<IoError>(
+        "save: {} names PyTorch's own format, which Weft reads but does not write; use {}", path,
+        instead);
+  }
+  return extension;
+}
+
 }  // namespace
 
 NamedTensors load(const std::string& path, const LoadOptions& options) {
@@ -118,7 +129,7 @@ Metadata load_metadata(const std::string& path) {
 
 void save(const NamedTensors& tensors, const std::string& path, const SaveOptions& options) {
   for (const auto& [name, tensor] : tensors) require_values(quoted_name(name), tensor);
-  const std::string extension = io::lowercase_extension(path);
+  const std::string extension = extension_to_save(path, ".safetensors");
   if (extension == ".npy") {
     fail<IoError>("save: {} can hold one tensor and no names; give the tensor itself, or use .npz",
                   path);
@@ -136,7 +147,7 @@ void save(const NamedTensors& tensors, const std::string& path, const SaveOption
 template <class>
 void save(const Tensor& tensor, const std::string& path) {
   require_values("the tensor", tensor);
-  const std::string extension = io::lowercase_extension(path);
+  const std::string extension = extension_to_save(path, ".npy");
   if (extension == ".npz" || extension == ".safetensors") {
     fail<IoError>(
         "save: {} needs a name for the tensor; give {{{{\"name\", tensor}}}}, or use .npy", path);

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "core/layout.h"
-#include "nn/initialise.h"
+#include "nn/construction.h"
 #include "ops/convolution.h"
 #include "ops/window.h"
 

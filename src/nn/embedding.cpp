@@ -1,6 +1,6 @@
 #include "weft/nn/embedding.h"
 
-#include "nn/initialise.h"
+#include "nn/construction.h"
 #include "weft/ops/embedding.h"
 
 namespace weft::nn {

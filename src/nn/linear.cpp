@@ -1,7 +1,7 @@
 #include "weft/nn/linear.h"
 
 #include "core/fail.h"
-#include "nn/initialise.h"
+#include "nn/construction.h"
 #include "weft/ops/matmul.h"
 
 namespace weft::nn {

@@ -1,7 +1,7 @@
 #include "weft/nn/normalization.h"
 
 #include "core/tensor_impl.h"
-#include "nn/initialise.h"
+#include "nn/construction.h"
 #include "weft/ops/normalization.h"
 
 namespace weft::nn {

@@ -7,7 +7,7 @@
 
 #include "core/blocks.h"
 #include "core/tensor_impl.h"
-#include "nn/initialise.h"
+#include "nn/construction.h"
 #include "ops/autocast.h"
 #include "ops/checks.h"
 #include "ops/joining.h"

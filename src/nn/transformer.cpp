@@ -1,6 +1,6 @@
 #include "weft/nn/transformer.h"
 
-#include "nn/initialise.h"
+#include "nn/construction.h"
 #include "nn/member_visitor.h"
 #include "weft/ops/activation.h"
 

@@ -11,6 +11,7 @@
 #include "dispatch/apply.h"
 #include "ops/creation.h"
 #include "ops/result_layout.h"
+#include "ops/temporaries.h"
 #include "weft/core/borrow.h"
 
 namespace weft {
@@ -139,8 +140,7 @@ void detail::fail_index_count(const Shape& shape) {
 
 Tensor detail::deliver(const Tensor& host, const TensorOptions& options) {
   Tensor result = host.to(device_in(options), options.dtype.value_or(host.dtype()));
-  impl(result).storage->stands_in_for_view = false;
-  return as_leaf(std::move(result), options.requires_grad);
+  return as_leaf(as_new_result(std::move(result)), options.requires_grad);
 }
 
 Tensor detail::copy_of(const void* values, size_t count, DType dtype, const Shape& shape,

@@ -6,6 +6,7 @@
 #include "core/packings.h"
 #include "core/tensor_impl.h"
 #include "dispatch/plug_in.h"
+#include "ops/temporaries.h"
 #include "weft/core/borrow.h"
 
 namespace weft {
@@ -110,9 +111,7 @@ Tensor borrow(const void* data, DType dtype, const Shape& shape, const BorrowOpt
 
 Tensor exclusively_owned(std::string_view op, Tensor tensor) {
   const bool owned = impl(tensor, op).is_sole_owner();
-  Tensor values = owned ? tensor.detach() : tensor.detach().clone();
-  impl(values).storage->stands_in_for_view = false;
-  return values;
+  return as_new_result(owned ? tensor.detach() : tensor.detach().clone());
 }
 
 Tensor Tensor::freeze() const& { return Tensor(*this).freeze(); }

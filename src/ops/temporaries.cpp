@@ -20,9 +20,7 @@ struct Taken {
 
   /// A copy of elements that no name reaches stands in for nothing: no write can be lost.
   [[nodiscard]] Tensor heir(Tensor copy_or_view) const {
-    Storage& storage = *impl(copy_or_view).storage;
-    if (storage.stands_in_for_view && is_out_of_reach()) storage.stands_in_for_view = false;
-    return copy_or_view;
+    return is_out_of_reach() ? as_new_result(std::move(copy_or_view)) : copy_or_view;
   }
 
   [[nodiscard]] bool is_out_of_reach() const {
@@ -41,6 +39,12 @@ struct Taken {
 Tensor as_stand_in(Tensor copy) {
   impl(copy).storage->stands_in_for_view = true;
   return copy;
+}
+
+Tensor as_new_result(Tensor tensor) {
+  // Other threads may be reading a storage that has no mark.
+  if (bool& mark = impl(tensor).storage->stands_in_for_view; mark) mark = false;
+  return tensor;
 }
 
 const Tensor& named(std::string_view op, const Tensor& temporary) {

@@ -10,6 +10,9 @@ namespace weft {
 /// through a temporary was meant for the original.
 [[nodiscard]] Tensor as_stand_in(Tensor copy);
 
+/// Takes the mark off a tensor that is handed out as a result of its own.
+[[nodiscard]] Tensor as_new_result(Tensor tensor);
+
 /// `temporary`, unless it is an unnamed copy, where a write would be lost.
 const Tensor& named(std::string_view op, const Tensor& temporary);
 

@@ -13,6 +13,8 @@ template <class T>
 concept AssignsANumberToAnIndex = requires(T x) { x[0] = 0; };
 template <class T>
 concept SumsOver = requires(Tensor x, T dim) { sum(x, dim); };
+template <class T>
+concept NamesADeviceByZero = requires { T(0); };
 template <class Options>
 concept FillsByPosition = requires { Options{true}; };
 
@@ -23,6 +25,7 @@ static_assert(Printable<Shape> && !Printable<int>, "an integer is not read as a 
 
 static_assert(std::is_assignable_v<Tensor&, Tensor> && !std::is_assignable_v<Tensor, Tensor>);
 static_assert(!std::is_constructible_v<bool, Tensor>);
+static_assert(!NamesADeviceByZero<Device>, "0 would be read as a null string");
 static_assert(SumsOver<int> && SumsOver<size_t> && !SumsOver<bool> && !SumsOver<double>);
 static_assert(!FillsByPosition<SumOptions> && !FillsByPosition<ReduceOptions> &&
               !FillsByPosition<GradOptions> && !FillsByPosition<BackwardOptions>);

@@ -48,6 +48,8 @@ TEST(Npz, RefusesToLoseAnything) {
   const TempDir folder;
   const NamedTensors one{{"w", ones({1})}};
   EXPECT_FAILS(save(every_dtype(), folder / "w.npz"), DTypeError, "\"bfloat16\"", "safetensors");
+  EXPECT_FAILS(save(one, folder / "w.PT"), IoError, "does not write", "use .safetensors");
+  EXPECT_FAILS(save(ones(1), folder / "w.pth"), IoError, "does not write", "use .npy");
   EXPECT_FAILS(save(one, folder / "w.npz", {.metadata = {{"a", "b"}}}), IoError, "metadata");
   EXPECT_FAILS(save(one, folder / "w", {.compress = true}), IoError, "use .npz");
   EXPECT_FAILS(save(one, folder / "w.npy"), IoError, "no names");

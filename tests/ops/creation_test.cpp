@@ -49,6 +49,7 @@ TEST(Creation, AnExponentialDrawIsNeverZero) {
   Generator exponential = uniform;
   ASSERT_EQ(amin(rand(1 << 16, {.generator = &uniform})).item(), 0);
   EXPECT_GT(amin(empty(1 << 16).exponential_(1, {.generator = &exponential})).item(), 0);
+  EXPECT_GT(amin(empty(1 << 16, {.dtype = float16}).exponential_(1e4)).item(), 0);
 }
 
 TEST(Creation, GenerateCallsInRowMajorOrder) {

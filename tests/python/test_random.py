@@ -62,4 +62,4 @@ def test_a_generator_repeats_and_resumes() -> None:
     assert draw(generator) == second
     assert draw(generator.fold_in(1)) == draw(generator.fold_in(1)) != draw(generator.fold_in(2))
     weft.manual_seed(7)
-    assert (draw(None), draw(weft.default_generator())) == (first, second)
+    assert (draw(None), draw(weft.default_generator)) == (first, second)

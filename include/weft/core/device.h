@@ -18,6 +18,7 @@ class WEFT_API Device {
   constexpr Device() = default;
   /// Parses "cpu", "meta", "cuda" or "cuda:1".
   explicit Device(std::string_view name);
+  explicit Device(int index) = delete;  // Write Device::cuda(index).
 
   [[nodiscard]] static constexpr Device cpu() { return {}; }
   /// The NVIDIA GPU with this number.

@@ -52,7 +52,8 @@ struct DrawOptions {
 
 struct BackwardOptions {
   detail::ByName _{};
-  bool retain_graph = false;  ///< Keeps the saved tensors, for another pass over the same graph.
+  /// Keeps the saved tensors, for another pass over the same graph. By default they are freed.
+  std::optional<bool> retain_graph{};
 };
 
 /// A shared handle to a strided array. Copying the handle shares the elements; `clone()` copies

@@ -144,8 +144,13 @@ struct CellOptions {
 
 /// A single step, from `x` [N, input_size] and a state [N, hidden_size] to the next state. N may be
 /// left out of both.
-class WEFT_API RNNCellBase : public Module, public RecurrentWeights {
+class WEFT_API RNNCellBase : public Module, private RecurrentWeights {
  public:
+  using RecurrentWeights::bias_hh;
+  using RecurrentWeights::bias_ih;
+  using RecurrentWeights::weight_hh;
+  using RecurrentWeights::weight_ih;
+
   void members(Members& m) override;
   [[nodiscard]] std::string extra_repr() const override;
 

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "weft/ops/creation.h"
 
+// What the layers' constructors share.
 namespace weft::nn {
 
 /// Throws if a size that a layer is built with is too small.
