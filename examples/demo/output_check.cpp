@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <regex>
 #include <stdexcept>
 #include <system_error>
 
@@ -17,6 +18,9 @@ void check_writable(const std::string& path) {
     throw std::runtime_error("cannot write --output " + path + ": " + cause);
   };
   if (path.empty()) refuse("the path is empty");
+  if (std::regex_search(path, std::regex(R"(\.(pt|pth|npy)$)", std::regex::icase))) {
+    refuse("Weft saves weights as .safetensors or .npz");
+  }
 
   std::error_code error;
   const fs::file_status status = fs::status(path, error);

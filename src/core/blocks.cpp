@@ -106,6 +106,7 @@ class SharedCache {
     const std::lock_guard lock(shared_mutex);
     chosen_limit_ = bytes;
     trim(limit());
+    dropped_.reset();
   }
 
   void clear() {
@@ -122,7 +123,8 @@ class SharedCache {
   [[nodiscard]] size_t limit() const { return chosen_limit_.value_or(least_limit + growth_); }
 
   /// If a size that was dropped is wanted again, the program repeats a step that does not fit, and
-  /// the cache grows. But stale blocks make way, so growth never raises the peak of all memory.
+  /// the cache grows. But stale blocks make way, so all memory stays within `least_limit` of the
+  /// most that was ever in use.
   void adapt_to_miss(size_t bytes) {
     const size_t mapped = mapped_bytes;
     const size_t in_use = mapped - std::min(mapped, bytes_) + bytes;

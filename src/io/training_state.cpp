@@ -4,11 +4,13 @@
 #include "weft/io/training_state.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <map>
 
 #include "core/fail.h"
 #include "core/replica.h"
+#include "io/paths.h"
 #include "io/quote.h"
 #include "nn/state_dict.h"
 
@@ -182,6 +184,11 @@ void TrainingState::add(Part part) {
 
 void save_checkpoint(const TrainingState& state, const std::string& path,
                      const SaveOptions& options) {
+  // Before the other ranks leave, or they would wait for one that has thrown.
+  constexpr std::array other_formats{".pt", ".pth", ".npy", ".npz"};
+  if (std::ranges::count(other_formats, io::lowercase_extension(path)) > 0) {
+    fail<IoError>("save_checkpoint: {} names another format; use .safetensors", path);
+  }
   if (replica() != 0) return;
   SaveOptions versioned = options;
   versioned.metadata[version_key] = std::to_string(format_version);

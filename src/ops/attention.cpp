@@ -137,7 +137,8 @@ struct Attention : kernel::Attention {
   }
 };
 
-void check(const Layout& q, const Layout& k, const Layout& v, const AttentionOptions& options) {
+void check(const TensorImpl& q, const TensorImpl& k, const TensorImpl& v,
+           const AttentionOptions& options) {
   const int least_rank = options.enable_gqa ? 3 : 2;
   if (std::min({q.rank(), k.rank(), v.rank()}) < least_rank || q.shape.back() != k.shape.back() ||
       k.shape[k.rank() - 2] != v.shape[v.rank() - 2]) {
@@ -150,6 +151,8 @@ void check(const Layout& q, const Layout& k, const Layout& v, const AttentionOpt
   require_floating(op_name, "query", q.dtype);
   require_same_dtype(op_name, "query", q.dtype, "key", k.dtype);
   require_same_dtype(op_name, "query", q.dtype, "value", v.dtype);
+  require_same_device(op_name, q.device, k.device);
+  require_same_device(op_name, q.device, v.device);
   require_share(op_name, "dropout_p", options.dropout_p);
   if (!options.attn_mask.defined()) return;
   if (const DType dtype = options.attn_mask.dtype();
@@ -246,9 +249,9 @@ Tensor scaled_dot_product_attention(Tensor query, Tensor key, Tensor value,
     if (mask.dtype() != bool_) mask = mask.to(query.dtype());
     mask = batching.mask(std::move(mask), query.size(-2), key.size(-2));
   }
+  const bool draws = options.dropout_p > 0 && options.dropout_p < 1;
   const kernel::Attention op{options.scale.value_or(1 / std::sqrt(width)), options.is_causal,
-                             options.dropout_p,
-                             options.dropout_p > 0 ? next_stream(nullptr) : RandomStream{}};
+                             options.dropout_p, draws ? next_stream(nullptr) : RandomStream{}};
   return reshaped(
       attend(op, batching.query(std::move(query)), batching.key_or_value(std::move(key)),
              batching.key_or_value(std::move(value)), std::move(mask)),

@@ -2,6 +2,7 @@
 #include "ops/checks.h"
 #include "ops/running_moments.h"
 #include "ops/standardise.h"
+#include "ops/temporaries.h"
 #include "weft/core/grad_mode.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/normalization.h"
@@ -123,7 +124,7 @@ Tensor batch_norm(Tensor x, const Tensor& running_mean, const Tensor& running_va
     if (running.present()) running.update(moments[0], moments[1] * unbias, options.momentum);
   } else if (impl(x).is_sole_owner() && impl(x).fills_storage() && !is_tracked(x) &&
              !is_tracked(weight) && !is_tracked(bias)) {
-    impl(x).storage->stands_in_for_view = false;
+    x = as_new_result(std::move(x));
     apply_into(x, op, x, running.mean(), running.variance(), std::move(weight), std::move(bias));
   } else {
     x = apply(op, std::move(x), running.mean(), running.variance(), std::move(weight),

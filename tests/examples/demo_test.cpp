@@ -67,6 +67,7 @@ TEST_F(Demo, RefusesBadInputInOneLine) {
   write_images(16, 16);
   expect_refused_before_training("--output absent/net", "absent/net");
   expect_refused_before_training("--output .", "folder");
+  expect_refused_before_training("--output net.pt", ".safetensors");
   expect_refused_before_training("--epochs 0", "--epochs");
   expect_refused_before_training("--device abacus", "abacus");
   expect_refused_before_training("--device meta", "meta");

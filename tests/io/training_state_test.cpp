@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <random>
 
+#include "core/replica.h"
 #include "support/expect.h"
 #include "support/source_file.h"
 #include "support/temp_dir.h"
@@ -126,6 +127,14 @@ TEST(TrainingState, AFileThatDoesNotFitChangesNothing) {
   expect_refused("not a checkpoint");
   folder.write("bad.safetensors", before.substr(0, before.size() - 1));
   expect_refused("truncated");
+}
+
+TEST(TrainingState, EveryRankRefusesTheNameOfAnotherFormat) {
+  int64_t step = 0;
+  for (const int rank : {1, 0}) {
+    set_replica(rank);
+    EXPECT_FAILS(save_checkpoint({{"step", step}}, "run.PT"), IoError, "run.PT", ".safetensors");
+  }
 }
 
 TEST(TrainingState, LoadsSomePartsIfAsked) {

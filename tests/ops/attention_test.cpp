@@ -49,6 +49,17 @@ TEST(Attention, DropoutZeroesWeightsAndScalesTheRest) {
   EXPECT_CLOSE(weights, (weights != 0) * (0.01 / 0.8));
 }
 
+TEST(Attention, DrawsNothingWhenItDropsAllOrFails) {
+  manual_seed(0);
+  const Tensor expected = rand(4);
+  manual_seed(0);
+  const Tensor q = ones({3, 2});
+  EXPECT_CLOSE(scaled_dot_product_attention(q, q, q, {.dropout_p = 1}), zeros({3, 2}));
+  EXPECT_FAILS(scaled_dot_product_attention(q, q.to(Device::meta()), q, {.dropout_p = 0.5}),
+               DeviceError, "meta");
+  EXPECT_CLOSE(rand(4), expected);
+}
+
 /// The definition, for two heads to each key and value.
 Tensor attention_with_dropout(const std::vector<Tensor>& in, bool causal, double p) {
   const Tensor k = repeat_interleave(in[1], 2, 1);

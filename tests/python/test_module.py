@@ -182,6 +182,9 @@ def test_every_file_function_is_bound() -> None:
 
 def test_the_stubs_name_everything_in_python_types() -> None:
     text = Path(weft._core.__file__).with_name("_core.pyi").read_text()
-    stubbed = {getattr(node, "name", None) for node in ast.parse(text).body}
+    stubbed = {
+        ast.unparse(node.target) if isinstance(node, ast.AnnAssign) else getattr(node, "name", None)
+        for node in ast.parse(text).body
+    }
     assert {name for name in dir(weft._core) if not name.startswith("_")} <= stubbed
     assert "::" not in text

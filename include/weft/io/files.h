@@ -21,6 +21,7 @@ struct SaveOptions {
 /// Writes tensors of any layout and device: for NumPy if `path` ends in .npz, and otherwise as
 /// safetensors. An earlier file at `path` is replaced in one step, so it stays whole if the save
 /// fails or the process is killed, and tensors that were loaded from it keep their values.
+/// A name that ends in .pt or .pth is refused, since `torch.load` could not read the file.
 WEFT_API void save(const NamedTensors& tensors, const std::string& path,
                    const SaveOptions& options = {});
 

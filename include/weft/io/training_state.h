@@ -100,7 +100,8 @@ class WEFT_API TrainingState {
 
 /// Writes every part to one safetensors file. An earlier file at `path` is replaced in one step,
 /// so it stays whole if the process is killed. Gradients are not saved: call it between steps.
-/// While a `dist::DistributedDataParallel` exists, only rank 0 writes.
+/// While a `dist::DistributedDataParallel` exists, only rank 0 writes. A name that ends in .pt,
+/// .pth, .npy or .npz is refused, on every rank.
 WEFT_API void save_checkpoint(const TrainingState& state, const std::string& path,
                               const SaveOptions& options = {});
 

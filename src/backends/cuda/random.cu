@@ -24,10 +24,7 @@ using Draws = std::array<T, draws_per_block<T>>;
 /// Draws in [0, 1), each with `bits` random bits.
 template <class T>
 __device__ Draws<T> unit_draws(RandomStream stream, int64_t block, int bits) {
-  const T unit = T{1} / static_cast<T>(int64_t{1} << bits);
-  const auto scaled = [&](auto word) {
-    return static_cast<T>(word >> (8 * sizeof(word) - bits)) * unit;
-  };
+  const auto scaled = [&](auto word) { return unit_draw<T>(word, bits); };
   const auto [a, b, c, d] = philox(stream, static_cast<uint64_t>(block));
   if constexpr (sizeof(T) == 4) {
     return {scaled(a), scaled(b), scaled(c), scaled(d)};

@@ -20,19 +20,23 @@ std::vector<Tensor> all_directions(const std::array<Tensor, 3>& given, DType dty
   return results;
 }
 
+struct Case {
+  Shape x;
+  int64_t filters;
+  Size2d padding;
+};
+
+/// Few and many tiles, one and several parts, parts of several blocks, two passes in depth, as many
+/// channels as a ResNet has, and ragged edges everywhere.
+std::vector<Case> cases() {
+  return {{{1, 16, 12, 12}, 16, 1},      {{2, 147, 8, 7}, 35, 1},   {{1, 21, 14, 18}, 133, 0},
+          {{3, 19, 26, 23}, 70, {1, 3}}, {{7, 131, 15, 16}, 17, 1}, {{65, 16, 32, 32}, 16, 1},
+          {{2, 512, 8, 8}, 128, 1}};
+}
+
 TEST(Winograd, IsWithinItsBoundInEveryDirection) {
-  struct Case {
-    Shape x;
-    int64_t filters;
-    Size2d padding;
-  };
   manual_seed(0);
-  // Few and many tiles, one and several parts, parts of several blocks, two passes in depth, as
-  // many channels as a ResNet has, and ragged edges everywhere.
-  for (const auto& [shape, filters, padding] :
-       {Case{{1, 16, 12, 12}, 16, 1}, Case{{2, 147, 8, 7}, 35, 1}, Case{{1, 21, 14, 18}, 133, 0},
-        Case{{3, 19, 26, 23}, 70, {1, 3}}, Case{{7, 131, 15, 16}, 17, 1},
-        Case{{65, 16, 32, 32}, 16, 1}, Case{{2, 512, 8, 8}, 128, 1}}) {
+  for (const auto& [shape, filters, padding] : cases()) {
     // A positive mean, as after a ReLU, is the harder case.
     const std::array given{rand(shape), randn({filters, shape[1], 3, 3}), randn(filters)};
     const std::vector fast = all_directions(given, float32, padding);
@@ -47,9 +51,19 @@ TEST(Winograd, IsWithinItsBoundInEveryDirection) {
 TEST(Winograd, IsWhatThoseShapesGet) {
   // The direct method is exact on small integers. Winograd's thirds are not.
   manual_seed(0);
-  const Tensor x = randint(9, {2, 147, 8, 7}, {.dtype = float32});
-  const Tensor y = conv2d(x, randint(9, {35, 147, 3, 3}, {.dtype = float32}), {}, {.padding = 1});
-  EXPECT_TRUE(any(y != round(y)).item<bool>());
+  const auto integers = [](const Shape& shape) {
+    return randint(9, shape, {.dtype = float32}).requires_grad_();
+  };
+  for (const auto& [shape, filters, padding] : cases()) {
+    const std::vector inputs{integers(shape), integers({filters, shape[1], 3, 3})};
+    const Tensor y = conv2d(inputs[0], inputs[1], {}, {.padding = padding});
+    std::vector<Tensor> results = grad(y, inputs, {.grad_outputs = {integers(y.shape()) - 4}});
+    results.push_back(y);
+    for (size_t i = 0; i < results.size(); ++i) {
+      EXPECT_TRUE(any(results[i] != round(results[i])).item<bool>())
+          << to_string(shape) << ", result " << i;
+    }
+  }
 }
 
 TEST(Winograd, SpreadsNoNanOrInfinityPastItsWindows) {

@@ -95,6 +95,20 @@ TEST_F(CudaAttention, CausalStripsOfGroupedHeads) {
   }
 }
 
+TEST_F(CudaAttention, DropsTheSameWeights) {
+  for (const bool causal : {false, true}) {
+    const auto op = [&](const Tensors& in) {
+      manual_seed(1);
+      return scaled_dot_product_attention(
+          in[0], in[1], in[2], {.dropout_p = 0.3, .is_causal = causal, .enable_gqa = true});
+    };
+    for (const DType dtype : {float16, float32, float64}) {
+      expect_as_on_cpu(op, {{2, 6, 51, 8}, {2, 2, 53, 8}, {2, 2, 53, 5}}, dtype);
+      expect_as_on_cpu(op, {{1, 2, 5, 8}, {1, 1, 41, 8}, {1, 1, 41, 8}}, dtype);
+    }
+  }
+}
+
 TEST_F(CudaAttention, MoreScoresThanOneStripHolds) {
   if (uses_emulator()) GTEST_SKIP() << "its 34 million scores are too slow without a card";
   const auto op = [](const Tensors& in) {

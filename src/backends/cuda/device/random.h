@@ -15,6 +15,13 @@ inline __device__ uint64_t word_pair(RandomStream stream, int64_t i) {
   return i % 2 == 0 ? uint64_t{words.a} << 32 | words.b : uint64_t{words.c} << 32 | words.d;
 }
 
+/// A draw in [0, 1), from the upper `bits` of a random word.
+template <class T, class Word>
+__device__ T unit_draw(Word word, int bits) {
+  const T unit = T{1} / static_cast<T>(int64_t{1} << bits);
+  return static_cast<T>(word >> (8 * sizeof(Word) - bits)) * unit;
+}
+
 /// `Count` of the stream's float32 draws in [0, 1), from any `first`.
 template <int Count>
 __device__ std::array<float, Count> float_draws(RandomStream stream, int64_t first) {
@@ -27,7 +34,7 @@ __device__ std::array<float, Count> float_draws(RandomStream stream, int64_t fir
     if (i == 0 || index % 4 == 0) words = philox(stream, index / 4);
     const uint32_t even = index % 4 == 0 ? words.a : words.c;
     const uint32_t odd = index % 4 == 1 ? words.b : words.d;
-    draws[i] = static_cast<float>((index % 2 == 0 ? even : odd) >> (32 - bits)) / (1 << bits);
+    draws[i] = unit_draw<float>(index % 2 == 0 ? even : odd, bits);
   }
   return draws;
 }

@@ -3,6 +3,8 @@
 
 #include "backends/cpu/conv/depthwise/depthwise.h"
 
+#include <optional>
+
 #include "backends/cpu/conv/depthwise/loops.h"
 #include "backends/cpu/copy.h"
 #include "core/arithmetic.h"
@@ -37,25 +39,17 @@ class Axis {
   void find_taps(int64_t target, Vector<Tap>& taps) const {
     taps.clear();
     for (int64_t tap = 0; tap < size_; ++tap) {
-      const int64_t at = target * source_step + shift_ + tap * tap_step_;
-      if (at >= 0 && at % target_step == 0 && at / target_step < sources) {
-        taps.push_back({tap, at / target_step});
-      }
+      const std::optional source = source_of(target, tap);
+      if (source && *source >= 0 && *source < sources) taps.push_back({tap, *source});
     }
   }
 
   [[nodiscard]] Vector<Stretch> stretches(int64_t first, int64_t end) const {
     Vector<Stretch> all;
-    Vector<Tap> taps;
     for (int64_t phase = first; phase < std::min(first + target_step, end); ++phase) {
-      for (int64_t target = phase; target < end; target += target_step) {
-        find_taps(target, taps);
-        if (target > phase &&
-            std::ranges::equal(taps, all.back().taps, {}, &Tap::index, &Tap::index)) {
-          ++all.back().count;
-        } else {
-          all.push_back({target, 1, taps});
-        }
+      for (int64_t target = phase; target < end; target += all.back().count * target_step) {
+        all.push_back({target, steps_to_an_edge(target, ceil_div(end - target, target_step)), {}});
+        find_taps(target, all.back().taps);
       }
     }
     return all;
@@ -67,6 +61,22 @@ class Axis {
   int64_t source_step;
 
  private:
+  /// It may lie outside the source. There is none if a stride steps over it.
+  [[nodiscard]] std::optional<int64_t> source_of(int64_t target, int64_t tap) const {
+    const int64_t at = target * source_step + shift_ + tap * tap_step_;
+    return at % target_step == 0 ? std::optional(at / target_step) : std::nullopt;
+  }
+
+  /// Until a tap enters or leaves the source.
+  [[nodiscard]] int64_t steps_to_an_edge(int64_t target, int64_t most) const {
+    for (int64_t tap = 0; tap < size_; ++tap) {
+      if (const std::optional source = source_of(target, tap); source && *source < sources) {
+        most = std::min(most, ceil_div((*source < 0 ? 0 : sources) - *source, source_step));
+      }
+    }
+    return most;
+  }
+
   int64_t size_;
   int64_t shift_;
   int64_t tap_step_;
