@@ -83,18 +83,22 @@ HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T
 }
 
 /// `a * b + sum`. With `Pairs`, each lane of `a` and `b` holds two bfloat16s, and both of their
-/// products are added.
-template <bool Pairs, class T>
+/// products are added. `InPlace` keeps GCC from spilling the sums of an unrolled loop.
+template <bool Pairs, bool InPlace, class T>
 HWY_INLINE Lanes<T> multiply_add(Lanes<T> a, Lanes<T> b, Lanes<T> sum) {
-  if constexpr (Pairs) {
 #if HWY_TARGET == HWY_AVX3
+  if constexpr (Pairs) {
     // Highway has no such op, and the intrinsic would need a target of its own.
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw.raw) : "v"(a.raw.raw), "v"(b.raw.raw));
-#endif
     return sum;
-  } else {
-    return fma(a, b, sum);
   }
+#elif HWY_TARGET == HWY_AVX2
+  if constexpr (InPlace) {
+    asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw.raw) : "v"(a.raw.raw), "v"(b.raw.raw));
+    return sum;
+  }
+#endif
+  return fma(a, b, sum);
 }
 
 template <class T, bool Pairs, int Rows, int Vectors>
@@ -118,9 +122,12 @@ HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const T
     asm("" : "+r"(rows[i]));
   }
 
+  // On a core that another thread shares, AVX2's short steps are bound by their instruction count.
+  constexpr bool unrolls =
+      HWY_TARGET == HWY_AVX2 && std::is_same_v<T, float> && Vectors > 1 && Rows * Vectors >= 10;
   const T* b = task.panel;
   const int64_t b_step = task.panel_row_step;
-  for (const int64_t k : a.columns) {
+  const auto add_column = [&](int64_t k) {
     V row_of_b[Vectors];
 #pragma GCC unroll 4
     for (int j = 0; j < Vectors; ++j) row_of_b[j] = V::load(b + j * V::count);
@@ -129,11 +136,20 @@ HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const T
       const V factor = rows[i][k];
 #pragma GCC unroll 4
       for (int j = 0; j < Vectors; ++j) {
-        sums[i][j] = multiply_add<Pairs>(factor, row_of_b[j], sums[i][j]);
+        sums[i][j] = multiply_add<Pairs, unrolls>(factor, row_of_b[j], sums[i][j]);
       }
     }
     b += b_step;
+  };
+  const int64_t* k = a.columns.data();
+  const int64_t* const end = k + a.columns.size();
+  if constexpr (unrolls) {
+    for (const int64_t* const last = end - a.columns.size() % 4; k < last; k += 4) {
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i) add_column(k[i]);
+    }
   }
+  for (; k < end; ++k) add_column(*k);
   write_tile<T, Rows, Vectors>(sums, c, task);
 }
 
