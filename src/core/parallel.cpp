@@ -20,8 +20,7 @@ class Job {
   Job(int64_t count, int64_t grain, int threads, RangeBody body)
       : body_(body),
         count_(count),
-        pieces_(threads *
-                std::clamp(count / grain / threads / piece_grains, int64_t{1}, most_pieces)),
+        pieces_(threads * pieces_of_a_share(count / threads, grain)),
         shares_(static_cast<size_t>(threads)) {
     for (int thread = 0; thread < threads; ++thread) {
       shares_[thread].next.store(pieces_ * thread / threads, std::memory_order_relaxed);
@@ -46,9 +45,13 @@ class Job {
 
  private:
   /// A piece that changes hands drags its data to another core's cache, in this op and again in the
-  /// next. That costs more than it saves unless the piece is long.
-  static constexpr int64_t piece_grains = 64;
-  static constexpr int64_t most_pieces = 8;
+  /// next. That costs more than it saves unless the piece is long, or its items are so large that
+  /// they compute much more than they read.
+  [[nodiscard]] static int64_t pieces_of_a_share(int64_t items, int64_t grain) {
+    constexpr int64_t piece_grains = 64;
+    constexpr int64_t most_pieces = 8;
+    return std::clamp<int64_t>(grain == 1 ? items : items / grain / piece_grains, 1, most_pieces);
+  }
 
   struct alignas(block_alignment) Share {
     std::atomic<int64_t> next;
