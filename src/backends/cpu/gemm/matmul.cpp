@@ -102,7 +102,8 @@ void multiply(const kernel::Matmul& op, Views in, const View& y, bool in_pairs =
   // Matrices that lie end to end and share B are one tall matrix.
   const int64_t batch = y.numel() / (rows * columns);
   const int64_t stacked = b.advances_by(0) && a.advances_by(rows * a[0].row_step) ? batch : 1;
-  const bool is_small = rows <= 32 && columns > 1 && columns <= 32 && depth <= 256;
+  const bool is_small =
+      rows <= 32 && columns > 1 && columns <= 128 && rows * columns <= 1024 && depth <= 256;
   if (is_small && stacked < batch && in_one_pass && c == nullptr && !in_pairs &&
       !goes_by_dots(rows, a[0], b[0])) {
     return multiply_small<T>(a, b, {rows, columns, depth}, batch, y.as<T>());

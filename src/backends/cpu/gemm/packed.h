@@ -43,10 +43,13 @@ class PackedFactor {
   };
 
   /// `c = a b`, or `c += a b`. The rows of `c` are `c_step` apart.
-  void multiply(Matrix<T> a, Sizes sizes, T* c, int64_t c_step, bool accumulates = false) const {
+  void multiply(Matrix<T> a, Sizes sizes, T* c, int64_t c_step, bool accumulates = false) {
     const int64_t pass = even_part(sizes.depth, kernel_.pass_depth);
     const int64_t block = std::max(width_, kernel_.panel_block / pass / width_ * width_);
-    for (int64_t k = 0; k < pass; ++k) steps_[k] = k * a.column_step;
+    if (column_step_ != a.column_step) filled_steps_ = 0;
+    column_step_ = a.column_step;
+    for (; filled_steps_ < pass; ++filled_steps_)
+      steps_[filled_steps_] = filled_steps_ * column_step_;
     std::array<int64_t, strip_rows> a_rows;
     std::array<int64_t, strip_rows> c_rows;
     for (int64_t i = 0; i < std::min(strip_rows, sizes.rows); ++i) {
@@ -73,7 +76,10 @@ class PackedFactor {
   int64_t width_;
   int64_t columns_;
   Scratch<T> space_;
+  /// Multiples of the last A's column step, which the next is likely to share.
   Scratch<int64_t> steps_;
+  int64_t column_step_ = 0;
+  int64_t filled_steps_ = 0;
   Panels<T> panels_{};
 };
 
