@@ -94,7 +94,11 @@ HWY_INLINE Lanes<T> multiply_add(Lanes<T> a, Lanes<T> b, Lanes<T> sum) {
   }
 #elif HWY_TARGET == HWY_AVX2
   if constexpr (InPlace) {
-    asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw.raw) : "v"(a.raw.raw), "v"(b.raw.raw));
+    if constexpr (std::is_same_v<T, float>) {
+      asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw.raw) : "v"(a.raw.raw), "v"(b.raw.raw));
+    } else {
+      asm volatile("vfmadd231pd %2, %1, %0" : "+v"(sum.raw.raw) : "v"(a.raw.raw), "v"(b.raw.raw));
+    }
     return sum;
   }
 #endif
@@ -123,8 +127,7 @@ HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const T
   }
 
   // On a core that another thread shares, AVX2's short steps are bound by their instruction count.
-  constexpr bool unrolls =
-      HWY_TARGET == HWY_AVX2 && std::is_same_v<T, float> && Vectors > 1 && Rows * Vectors >= 10;
+  constexpr bool unrolls = HWY_TARGET == HWY_AVX2 && Vectors > 1 && Rows * Vectors >= 10;
   const T* b = task.panel;
   const int64_t b_step = task.panel_row_step;
   const auto add_column = [&](int64_t k) {
