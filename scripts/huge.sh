@@ -4,7 +4,7 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 # shellcheck source=scripts/packages.sh
 source "$root/scripts/packages.sh"
-require "${build_packages[@]}" libgtest-dev libgmock-dev
+require "${build_packages[@]}" "${test_packages[@]}"
 
 folder=$root/build/release
 cmake -S "$root" --preset release -DWEFT_BUILD_PYTHON:BOOL=OFF >/dev/null

@@ -57,14 +57,20 @@ TEST_F(Threads, ALimitOnlyLowersAndBelongsToItsThread) {
 }
 
 TEST_F(Threads, RangesCoverEachItemOnceAndKeepTheGrain) {
-  for (const int64_t count : {0, 1, 13, 14, 1000, 1009}) {
-    std::vector<std::atomic<int>> visits(count);
-    parallel_for(count, 7, [&](int64_t begin, int64_t end) {
-      EXPECT_GE(end - begin, std::min<int64_t>(count, 7));
-      for (int64_t i = begin; i < end; ++i) ++visits[i];
-    });
-    for (const int times : visits) EXPECT_EQ(times, 1);
+  for (const int64_t grain : {1, 7}) {
+    for (const int64_t count : {0, 1, 2, 5, 13, 14, 25, 1000, 1009}) {
+      std::vector<std::atomic<int>> visits(count);
+      parallel_for(count, grain, [&](int64_t begin, int64_t end) {
+        EXPECT_GE(end - begin, std::min(count, grain));
+        for (int64_t i = begin; i < end; ++i) ++visits[i];
+      });
+      for (const int times : visits) EXPECT_EQ(times, 1);
+    }
   }
+}
+
+TEST_F(Threads, LargeItemsAreHandedOutOneByOne) {
+  parallel_for(12, 1, [](int64_t begin, int64_t end) { EXPECT_EQ(end - begin, 1); });
 }
 
 TEST_F(Threads, ALoopInsideALoopIsSerial) {

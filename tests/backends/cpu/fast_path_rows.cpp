@@ -34,6 +34,9 @@ WEFT_ROWS(fast_paths) {
   ROW(matmul, "a @ b", matmul(a, b)).on({bfloat16}, "[2,33,34] [34,37]; [2,5,32] [2,32,33]");
   // A batch of small products.
   ROW(matmul, "a @ b.mT", matmul(a, b->transpose(1, 2))).slack(4).on("[130,5,97] [130,5,97]");
+  ROW(matmul, "a @ b", matmul(a, b))
+      .slack(4)
+      .on(wide_floats, "[3,8,256] [3,256,128]; [3,9,131] [3,131,113]; [3,1,7] [3,7,128]");
   // Max pooling whose gradient is shared out by channels.
   ROW(max_pool2d, "F.max_pool2d(a, 3, 2, 1)", max_pool2d(a, 3, {.stride = 2, .padding = 1}))
       .on("[1,40,60,61]");
