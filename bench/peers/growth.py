@@ -1,4 +1,4 @@
-"""Measures the models' peak memory beside PyTorch's, and how they grow with the batch."""
+"""Measures the models' peak memory beside PyTorch's, and their speed with the batch and threads."""
 
 import argparse
 import json
@@ -27,18 +27,22 @@ def main() -> None:
         parser.error("--rounds must be at least 1")
     weft = BUILD / "bin/weft-bench"
 
-    print(f"{'':18}{'peak MiB':>18}{f'at {SCALE} times the batch':>33}")
-    print(f"{'workload':18}{'stock':>9}{'weft':>9}{'share':>9}{'x time':>12}{'x memory':>12}")
+    print(f"{'':18}{'peak MiB':>18}{f'at {SCALE} times the batch':>33}{'on one thread':>16}")
+    print(
+        f"{'workload':18}{'stock':>9}{'weft':>9}{'share':>9}"
+        f"{'x time':>12}{'x memory':>12}{'x time':>16}"
+    )
     for name in output_of([weft, "--list", *args.prefixes]).split():
         _, theirs = measure([PEERS / "mkl/bin/python", HERE / "torch_workloads.py", name])
-        small, large = [], []
+        small, large, alone = [], [], []
         for _ in range(args.rounds):
             small.append(measure([weft, name]))
             large.append(measure([weft, name, "--scale", str(SCALE)]))
+            alone.append(measure([weft, name, "--threads", "1"]))
         (time, peak), (large_time, large_peak) = min(small), min(large)
         print(
             f"{name:18}{theirs:9.0f}{peak:9.0f}{peak / theirs:9.2f}"
-            f"{large_time / time:12.1f}{large_peak / peak:12.1f}",
+            f"{large_time / time:12.1f}{large_peak / peak:12.1f}{min(alone)[0] / time:16.2f}",
             flush=True,
         )
 
