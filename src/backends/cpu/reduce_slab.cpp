@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/block.h"
+#include "backends/cpu/prefetch.h"
 #include "backends/cpu/simd/isa.h"
 #include "core/dtype.h"
 
@@ -37,27 +38,15 @@ HWY_INLINE Lanes<T> load_term(const T* from, int64_t n) {
 
 template <class T, class Combine, Term Kind = Term::itself>
 HWY_FLATTEN void reduce_across(const Slab& slab) {
-  using V = Lanes<T>;
-  const Combine combine;
-  const V identity = Combine::template identity<T>;
-  // A row is read in four places at once. That shortens the chain and the rounding error, and in a
-  // long row keeps more cache misses in flight.
-  const int64_t quarter = slab.columns / (4 * V::count) * V::count;
+  // The hardware's own prefetcher starts afresh on each page.
+  constexpr int64_t page = 4096 / sizeof(T);
   for (int64_t r = 0; r < slab.rows; ++r) {
     const T* const row = static_cast<const T*>(slab.data) + r * slab.row_step;
-    const auto term = [row](int64_t i, int64_t n = V::count) {
-      return load_term<Kind>(row + i, n);
-    };
-    V total = identity;
-    for (int64_t i = 0; i < quarter; i += V::count) {
-      total = combine(total, combine(combine(term(i), term(i + quarter)),
-                                     combine(term(i + 2 * quarter), term(i + 3 * quarter))));
-    }
-    for_each_vector<T>(slab.columns - 4 * quarter, [&](int64_t i, int64_t n) {
-      const V rest = term(4 * quarter + i, n);
-      total = combine(total, n == V::count ? rest : where(V::first(n), rest, identity));
-    });
-    static_cast<T*>(slab.values)[r] = fold(total, combine);
+    static_cast<T*>(slab.values)[r] =
+        fold_vectors<T>(slab.columns, Combine(), [row](int64_t i, int64_t n) {
+          prefetch(row, i + page);
+          return load_term<Kind>(row + i, n);
+        });
   }
 }
 
