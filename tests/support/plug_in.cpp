@@ -45,6 +45,11 @@ bool uses_emulator() { return emulated_function("cudaGetDeviceCount") != nullptr
 
 Device last_gpu() { return Device::cuda(std::max(cuda_device_count() - 1, 0)); }
 
+void stop_reusing_gpu_blocks() {
+  // Any limit does that, and with a large one a card's pool keeps its memory.
+  for (int i = 0; i < cuda_device_count(); ++i) set_cache_limit(size_t{1} << 32, Device::cuda(i));
+}
+
 Tensor sparsely_used(const Shape& shape, DType dtype, Device device) {
   if (!uses_emulator()) return empty(shape, {.dtype = dtype, .device = device});
   // Its device memory is the host's, where pages that are never touched take no room.

@@ -31,6 +31,9 @@ void load_plug_in();
 /// Where tests put their tensors, so that a result that strays to the first GPU shows.
 [[nodiscard]] Device last_gpu();
 
+/// A reused block might hold the right answer already. The emulator fills a new one with NaN.
+void stop_reusing_gpu_blocks();
+
 /// An uninitialised tensor of gigabytes, of which a test touches little.
 [[nodiscard]] Tensor sparsely_used(const Shape& shape, DType dtype, Device device);
 

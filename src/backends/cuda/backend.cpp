@@ -37,8 +37,8 @@ class CudaBackend final : public PlugIn {
   [[nodiscard]] void* allocate(Device device, size_t bytes) const override {
     return Using(device)->allocate(bytes);
   }
-  void release(Device device, void* block, size_t /*bytes*/) const noexcept override {
-    if (!is_forked_child()) Using(device)->release(block);
+  void release(Device device, void* block, size_t bytes) const noexcept override {
+    if (!is_forked_child()) Using(device)->release(block, bytes);
   }
   [[nodiscard]] size_t cached_bytes(Device device) const override {
     return Using(device)->cached_bytes();

@@ -96,11 +96,13 @@ Gpu::Gpu(Device device)
     : device_(device),
       stream_(new_stream()),
       pool_(new_pool(index())),
+      idle_(stream()),
       total_bytes_(device_bytes().total),
       alarms_(std::make_unique<Alarms>(stream())) {}
 
 void* Gpu::allocate(size_t bytes) {
-  void* block = nullptr;
+  void* block = idle_.take(bytes);
+  if (block != nullptr) return block;
   cudaError_t status = cudaErrorMemoryAllocation;
   // What could never fit should cost neither a wait nor the cache.
   if (bytes <= total_bytes_) {
@@ -121,8 +123,10 @@ void* Gpu::allocate(size_t bytes) {
   return block;
 }
 
-// It fails only once the device is lost or the process is ending, and the block has gone by then.
-void Gpu::release(void* block) noexcept { cudaFreeAsync(block, stream()); }
+void Gpu::release(void* block, size_t bytes) noexcept {
+  // It fails only once the device is lost or the process is ending, and the block has gone by then.
+  if (cache_limit_ != SIZE_MAX || !idle_.keep(block, bytes)) cudaFreeAsync(block, stream());
+}
 
 size_t Gpu::pool_bytes(cudaMemPoolAttr which) const {
   uint64_t bytes = 0;
@@ -132,7 +136,7 @@ size_t Gpu::pool_bytes(cudaMemPoolAttr which) const {
 
 size_t Gpu::cached_bytes() const {
   const size_t used = pool_bytes(cudaMemPoolAttrUsedMemCurrent);
-  return std::max(pool_bytes(cudaMemPoolAttrReservedMemCurrent), used) - used;
+  return std::max(pool_bytes(cudaMemPoolAttrReservedMemCurrent), used) - used + idle_.bytes();
 }
 
 void Gpu::shrink_cache_to(size_t bytes) {
@@ -142,11 +146,13 @@ void Gpu::shrink_cache_to(size_t bytes) {
 
 void Gpu::set_cache_limit(size_t bytes) {
   cache_limit_ = bytes;
+  idle_.clear();
   wait_for(stream());
   shrink_cache_to(bytes);
 }
 
 void Gpu::empty_cache() {
+  idle_.clear();
   wait_for(stream());
   shrink_cache_to(0);
 }

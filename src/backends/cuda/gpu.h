@@ -8,6 +8,7 @@
 #include <string>
 
 #include "backends/cuda/bad_index.h"
+#include "backends/cuda/idle_blocks.h"
 #include "backends/cuda/runtime.h"
 #include "core/layout.h"
 
@@ -31,7 +32,7 @@ class Gpu {
 
   /// Aligned to 256 bytes. Throws `OutOfMemory` if there is no room even with the cache emptied.
   [[nodiscard]] void* allocate(size_t bytes);
-  void release(void* block) noexcept;
+  void release(void* block, size_t bytes) noexcept;
 
   [[nodiscard]] size_t cached_bytes() const;
   /// The cache is cut down to it at each wait, which is when released blocks become free.
@@ -55,6 +56,7 @@ class Gpu {
   Device device_;
   Owned<cudaStream_t, cudaStreamDestroy> stream_;
   Owned<cudaMemPool_t, cudaMemPoolDestroy> pool_;
+  IdleBlocks idle_;
   size_t total_bytes_;
   std::atomic<size_t> cache_limit_ = SIZE_MAX;
   std::unique_ptr<Alarms> alarms_;
@@ -80,7 +82,7 @@ class Scratch {
         bytes_(static_cast<size_t>(count) * sizeof(T)),
         data_(count > 0 ? static_cast<T*>(gpu.allocate(bytes_)) : nullptr) {}
   ~Scratch() {
-    if (data_ != nullptr) gpu_.release(data_);
+    if (data_ != nullptr) gpu_.release(data_, bytes_);
   }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;

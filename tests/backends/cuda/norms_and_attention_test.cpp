@@ -7,7 +7,10 @@ namespace weft::test {
 namespace {
 
 struct CudaNorms : testing::Test {
-  void SetUp() override { SKIP_ON_STAND_IN(); }
+  void SetUp() override {
+    SKIP_ON_STAND_IN();
+    stop_reusing_gpu_blocks();
+  }
 };
 using CudaAttention = CudaNorms;
 

@@ -8,7 +8,10 @@ namespace weft::test {
 namespace {
 
 struct CudaMatmul : testing::Test {
-  void SetUp() override { SKIP_ON_STAND_IN(); }
+  void SetUp() override {
+    SKIP_ON_STAND_IN();
+    stop_reusing_gpu_blocks();
+  }
 };
 using CudaConvolution = CudaMatmul;
 

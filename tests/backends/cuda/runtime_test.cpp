@@ -120,6 +120,7 @@ TEST_F(CudaRuntime, TheCacheIsCountedLimitedAndEmptied) {
     synchronize(gpu);
     return memory_stats(gpu).cached_bytes;
   };
+  set_cache_limit(std::nullopt, gpu);
   EXPECT_GE(make_and_free(), size);
   // To empty it would not help.
   EXPECT_THROW(empty(int64_t{1} << 40), OutOfMemory);
@@ -132,6 +133,17 @@ TEST_F(CudaRuntime, TheCacheIsCountedLimitedAndEmptied) {
   set_cache_limit(std::nullopt, gpu);
   EXPECT_GE(make_and_free(), size);
   empty_cache(gpu);
+}
+
+TEST_F(CudaRuntime, AFreedBlockIsTakenAgainWhileKernelsStillUseIt) {
+  set_cache_limit(std::nullopt, gpu);
+  Tensor first = full(1000, 1.0);
+  const void* const block = std::as_const(first).data<float>();
+  const Tensor doubled = first * 2;
+  first = {};
+  const Tensor second = full(1000, 5.0);
+  EXPECT_EQ(second.data<float>(), block);
+  EXPECT_EQ(sum(doubled + second).item<float>(), 7000);
 }
 
 TEST_F(CudaRuntime, AnUploadIsOfTheValuesAtTheCall) {
