@@ -1,26 +1,55 @@
-"""Times Weft beside PyTorch on seeded shapes outside the benchmark, in interleaved rounds.
+"""Times Weft beside PyTorch on seeded shapes outside the benchmark.
 
-Each side's figure is its best round. The sides get the same inputs, and their results must agree.
+The sides take turns at each case, so that they meet the same noise, and each keeps its best round.
+They get the same inputs, and their results must agree.
 """
 
 import argparse
+import itertools
 import json
 import math
 import os
+import signal
 import statistics
 import sys
 from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from subprocess import PIPE, Popen
 
-from common import BUILD, HERE, PEERS, Command, output_of
+from common import BUILD, HERE, PEERS, Command
 from compare import TUNED
 from sweep_cases import cases
 
-SIDES: dict[str, Command] = {
-    "weft": [BUILD / "bin/weft-sweep"],
-    "torch-mkl": [PEERS / "mkl/bin/python", HERE / "sweep_torch.py"],
-    "torch-openblas": [PEERS / "openblas/bin/python", HERE / "sweep_torch.py"],
+SIDES: dict[str, tuple[Command, Mapping[str, str]]] = {
+    "weft": ([BUILD / "bin/weft-sweep"], os.environ),
+    "torch-mkl": ([PEERS / "mkl/bin/python", HERE / "sweep_torch.py"], TUNED),
+    "torch-openblas": ([PEERS / "openblas/bin/python", HERE / "sweep_torch.py"], TUNED),
 }
+
+Measure = Callable[[object], dict[str, float]]
+
+
+@contextmanager
+def started(command: Command, env: Mapping[str, str]) -> Iterator[Measure]:
+    """A side that times one case at a time. In between it is stopped, or its threads would spin."""
+    with Popen(command, env=env, stdin=PIPE, stdout=PIPE, text=True) as side:
+
+        def measure(case: object) -> dict[str, float]:
+            assert side.stdin and side.stdout
+            side.send_signal(signal.SIGCONT)
+            print(json.dumps(case), file=side.stdin, flush=True)
+            if not (line := side.stdout.readline()):
+                raise SystemExit(f"{command[0]} failed with status {side.wait()}")
+            side.send_signal(signal.SIGSTOP)
+            row: dict[str, float] = json.loads(line)
+            return row
+
+        try:
+            yield measure
+        finally:
+            side.kill()
 
 
 def print_table(best: dict[str, dict[str, float]]) -> None:
@@ -49,17 +78,19 @@ def main() -> None:
     if args.rounds < 1 or not chosen:
         parser.error("there is nothing to run")
 
-    lines = "".join(json.dumps(case | {"seconds": args.seconds}) + "\n" for case in chosen)
     threads = dict.fromkeys(["WEFT_NUM_THREADS", "OMP_NUM_THREADS"], str(args.threads))
     best: dict[str, dict[str, float]] = defaultdict(dict)
     norms: dict[str, float] = {}
-    for number in range(1, args.rounds + 1):
-        print(f"round {number} of {args.rounds}", file=sys.stderr)
-        for who, command in SIDES.items():
-            env = {**(os.environ if who == "weft" else TUNED), **threads}
-            for row in map(json.loads, output_of(command, env, lines).splitlines()):
-                name, times = row["name"], best[row["name"]]
-                times[who] = min(row["seconds"], times.get(who, row["seconds"]))
+    with ExitStack() as stack:
+        sides = {
+            who: stack.enter_context(started(command, {**env, **threads}))
+            for who, (command, env) in SIDES.items()
+        }
+        for number in range(1, args.rounds + 1):
+            print(f"round {number} of {args.rounds}", file=sys.stderr)
+            for case, (who, measure) in itertools.product(chosen, sides.items()):
+                name, row = case["name"], measure(case | {"seconds": args.seconds})
+                best[name][who] = min(row["seconds"], best[name].get(who, math.inf))
                 if not math.isclose(norms.setdefault(name, row["norm"]), row["norm"], rel_tol=1e-3):
                     raise SystemExit(
                         f"{name}: the norm is {norms[name]}, but {who} has {row['norm']}"

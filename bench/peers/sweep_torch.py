@@ -68,4 +68,4 @@ def measure(case: Case) -> dict[str, Any]:
 
 if __name__ == "__main__":
     for line in sys.stdin:
-        print(json.dumps(measure(json.loads(line))))
+        print(json.dumps(measure(json.loads(line))), flush=True)

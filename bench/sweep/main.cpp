@@ -99,7 +99,9 @@ json measure(const json& spec) {
 }  // namespace
 
 int main() try {
-  for (std::string line; getline(std::cin, line);) std::cout << measure(json::parse(line)) << '\n';
+  for (std::string line; getline(std::cin, line);) {
+    std::cout << measure(json::parse(line)) << '\n' << std::flush;
+  }
 } catch (const std::exception& error) {
   std::cerr << "weft-sweep: " << error.what() << '\n';
   return 1;
