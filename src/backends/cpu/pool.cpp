@@ -128,8 +128,11 @@ HWY_FLATTEN void scatter_row(const PoolRow& row, bool adds, const T* x, const T*
   for_each_window<T>(row, [=](const Window<T>& window) {
     const V winner = window.winner(x);
     const V gradient = V::load(g + window.result, window.width);
+    prefetch(g, window.result + ahead<T>);
     window.for_each_tap([&](int64_t at, int64_t tap) {
       const V share = where(winner == tap, gradient, 0);
+      prefetch(x, at + ahead<T>);
+      prefetch(dx, at + ahead<T>);
       if (window.may_spill) {
         share.store(dx + at);
       } else {

@@ -24,6 +24,9 @@ constexpr int64_t slab_elements = 4096;
 /// The fewest rows that a pass down columns merges, so that its output is small beside its input.
 constexpr int64_t least_slab_rows = 128;
 
+/// Rows up to this long are transposed, since to combine a vector's lanes would take longer.
+constexpr int64_t short_row = 24;
+
 /// Whether it sums a function of the elements, which the first pass alone must apply.
 bool sums_terms(Reduction reduction) {
   return reduction == Reduction::nansum || reduction == Reduction::sum_of_squares;
@@ -67,16 +70,18 @@ class Pass {
     const auto position = input.next_axis() - input.axes.begin();
     along_ = others_[position];
     others_.erase(others_.begin() + position);
-    direction_ = position == std::ssize(others_) ? Direction::across : Direction::down;
-    reducer_ = slab_reducer(reduction, compute, direction_);
+    const bool along_rows = position == std::ssize(others_);
     if (others_.empty()) others_.push_back({1, 0, false});
-
     const int64_t width = others_.back().size;
+    const bool transposes = along_.size <= short_row && width > short_row;
+    direction_ = along_rows && !transposes ? Direction::across : Direction::down;
+    reducer_ = slab_reducer(reduction, compute, direction_);
+
     if (direction_ == Direction::across) {
       chunk_ = std::min(along_.size, slab_elements);
       width_ = std::min(width, slab_elements / chunk_);
     } else {
-      width_ = std::min(width, block_capacity);
+      width_ = std::min({width, block_capacity, along_rows ? slab_elements / short_row : width});
       chunk_ = std::min(along_.size, std::max(least_slab_rows, slab_elements / width_));
     }
     for (const Axis& axis : others_) results_per_chunk_ *= axis.size;
@@ -106,7 +111,8 @@ class Pass {
 
  private:
   [[nodiscard]] bool is_direct() const {
-    return input_.dtype == compute_ && input_.axes.back().stride == 1;
+    const Axis& vectorised = direction_ == Direction::across ? along_ : others_.back();
+    return input_.dtype == compute_ && vectorised.stride == 1;
   }
 
   void run_slab(int64_t index, std::byte* staging, std::byte* values, int64_t* positions) const {

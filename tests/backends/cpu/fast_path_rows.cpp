@@ -15,6 +15,10 @@ WEFT_ROWS(fast_paths) {
   ROW(conv2d, "F.conv2d(a, b, None, 2, 1)", conv2d(a, b, {}, {.stride = 2, .padding = 1}))
       .slack(8)
       .on("[1,32,21,19] [40,32,3,3]; [4,16,9,9] [70,16,3,3]");
+  // Filters that are packed in several pieces.
+  ROW(conv2d, "F.conv2d(a, b, None, 2)", conv2d(a, b, {}, {.stride = 2}))
+      .slack(16)
+      .on("[1,131,5,5] [19,131,3,3]");
   // A long signal, stood on end.
   ROW(conv1d, "F.conv1d(a, b, c, 1, 3)", conv1d(a, b, c, {.padding = 3}))
       .slack(8)
@@ -37,6 +41,15 @@ WEFT_ROWS(fast_paths) {
   ROW(matmul, "a @ b", matmul(a, b))
       .slack(4)
       .on(wide_floats, "[3,8,256] [3,256,128]; [3,9,131] [3,131,113]; [3,1,7] [3,7,128]");
+  // Few columns, as dot products; and few rows, on a factor whose rows end in part of a vector.
+  ROW(addmm, "torch.addmm(a, b, c)", addmm(a, b, c))
+      .slack(8)
+      .on(wide_floats, "[3] [21,131] [131,3]; [21,1] [21,131] [131,1]; [19] [3,1100] [1100,19]");
+  // Short rows, which are transposed to be reduced.
+  ROW(sum, "a.sum(-1), a.amax(-1), a.argmin(-1)", {sum(a, -1), amax(a, -1), argmin(a, -1)})
+      .slack(4)
+      .on(floats, "[37,5]")
+      .on("[2,401,13]; [29,24]:with=nan");
   // Max pooling whose gradient is shared out by channels.
   ROW(max_pool2d, "F.max_pool2d(a, 3, 2, 1)", max_pool2d(a, 3, {.stride = 2, .padding = 1}))
       .on("[1,40,60,61]");

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backends/cpu/gemm/dots.h"
 #include "backends/cpu/gemm/planning.h"
 #include "core/arithmetic.h"
 #include "core/blocks.h"
@@ -88,8 +89,11 @@ class BlockedGemm {
     return elements * size <= near_bytes ? 128 : 256;
   }
 
-  [[nodiscard]] bool reads_b_in_place(int64_t columns) const {
-    return p_.b.column_step == 1 && p_.b.row_step > 0 && columns % kernel_.lanes == 0 &&
+  /// A row that ends in part of a vector is read on into the next, so the last ones must be packed.
+  [[nodiscard]] bool reads_b_in_place(int64_t columns, int64_t later_rows = 0) const {
+    const bool runs_on = p_.b.row_step == p_.columns && later_rows * p_.columns >= kernel_.lanes;
+    return p_.b.column_step == 1 && p_.b.row_step > 0 &&
+           (columns % kernel_.lanes == 0 || runs_on) &&
            (p_.rows <= few_rows || depth_step_ * p_.b.row_step * size <= l1_bytes);
   }
 
@@ -114,8 +118,8 @@ class BlockedGemm {
   }
 
   void run_block(Range rows, Range columns, const T* kept) const {
-    const bool in_place = reads_b_in_place(columns.count);
-    const Scratch<T> packed_b(in_place || kept != nullptr ? 0 : depth_step_ * block_columns_);
+    const bool packs_b = kept == nullptr && !reads_b_in_place(columns.count);
+    const Scratch<T> packed_b(packs_b ? depth_step_ * block_columns_ : 0);
     const Scratch<T> packed_a(packs_a() ? depth_step_ * packed_a_width : 0);
     const Vector<int64_t> a_columns =
         spaced_offsets(depth_step_, packs_a() ? packed_a_width : p_.a.column_step);
@@ -127,7 +131,7 @@ class BlockedGemm {
       if (kept != nullptr) {
         panels = {kept + k * round_up(p_.columns, width_) + columns.first * depth, columns.count,
                   width_, width_, depth * width_};
-      } else if (!in_place) {
+      } else if (!reads_b_in_place(columns.count, p_.depth - k - depth)) {
         panels = kernel_.pack(b, depth, columns.count, width_, packed_b.data());
       }
       const int64_t strip = even_part(rows.count, strip_rows, 12);
@@ -171,35 +175,6 @@ class BlockedGemm {
   int64_t block_columns_;
 };
 
-/// A few rows times the transpose of a row-major matrix, which is read once and where it lies.
-template <class T>
-void multiply_by_dots(const Gemm<T>& p) {
-  constexpr int64_t band = 8;
-  const auto kernel = Microkernel<T>::active();
-  // Each lane adds up this many products before its sum joins a total in double.
-  const int64_t chunk = 512 * kernel.lanes;
-  const int64_t cycles = p.rows * band * p.depth / 4;
-  parallel_for(ceil_div(p.columns, band), grain_for(cycles), [&](int64_t begin, int64_t end) {
-    std::array<T, band> sums;
-    for (int64_t first = begin * band; first < end * band; first += band) {
-      const int64_t count = std::min(band, p.columns - first);
-      for (int64_t row = 0; row < p.rows; ++row) {
-        std::array<double, band> totals{};
-        for (int64_t k = 0; k < p.depth; k += chunk) {
-          kernel.dots(p.a.from(row, k).data, p.b.from(k, first).transposed(), count,
-                      std::min(chunk, p.depth - k), sums.data());
-          for (int64_t j = 0; j < count; ++j) totals[j] += sums[j];
-        }
-        T* const c = p.c + row * p.columns + first;
-        for (int64_t j = 0; j < count; ++j) {
-          const T start = p.accumulates ? c[j] : (p.bias != nullptr ? p.bias[first + j] : 0);
-          c[j] = start + p.alpha * static_cast<T>(totals[j]);
-        }
-      }
-    }
-  });
-}
-
 }  // namespace
 
 template <class T>
@@ -214,7 +189,9 @@ void gemm(const Gemm<T>& problem) {
     p.packings = nullptr;
   }
   if (!p.in_pairs && goes_by_dots(p.rows, p.a, p.b)) {
-    multiply_by_dots(p);
+    multiply_few_rows(p);
+  } else if (!p.in_pairs && has_few_columns(p)) {
+    multiply_few_columns(p);
   } else {
     BlockedGemm<T>(p).run();
   }

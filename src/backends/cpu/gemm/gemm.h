@@ -30,13 +30,4 @@ struct Gemm {
 template <class T>
 void gemm(const Gemm<T>& problem);
 
-/// With this few rows, each element of B is used too little to be worth packing.
-inline constexpr int64_t few_rows = 4;
-
-/// Whether each element of the product is best computed as a dot product of two contiguous runs.
-template <class T>
-[[nodiscard]] bool goes_by_dots(int64_t rows, Matrix<T> a, Matrix<T> b) {
-  return rows <= few_rows && a.column_step == 1 && b.row_step == 1;
-}
-
 }  // namespace weft::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/copy.h"
+#include "backends/cpu/gemm/dots.h"
 #include "backends/cpu/gemm/factor.h"
 #include "backends/cpu/gemm/gemm.h"
 #include "backends/cpu/gemm/packed.h"
@@ -69,7 +70,7 @@ template <class T>
 void multiply_small(const Factor<T>& a, const Factor<T>& b, typename PackedFactor<T>::Sizes sizes,
                     int64_t batch, T* y) {
   const auto [rows, columns, depth] = sizes;
-  const int64_t cycles = multiply_add_cycles(rows * columns * depth) + 4 * depth + 64;
+  const int64_t cycles = multiply_add_cycles(rows * columns * (depth + 8)) + 4 * depth + 128;
   parallel_for(batch, grain_for(cycles), [&](int64_t begin, int64_t end) {
     PackedFactor<T> factor(sizes.depth, sizes.columns);
     for (int64_t i = begin; i < end; ++i) {

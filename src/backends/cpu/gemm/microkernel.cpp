@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/cpu/prefetch.h"
 #include "backends/cpu/simd/isa.h"
 #include "core/arithmetic.h"
 
@@ -184,9 +185,9 @@ constexpr int64_t prefetch_depth = 128;
 /// Fetches what a tile writes at its end, and its share of the next rows of A. Both are too short
 /// in each row for the hardware to see them coming.
 template <class T>
-HWY_INLINE void prefetch(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c,
-                         const TileTask<T>& task, std::span<const int64_t> next_rows,
-                         int64_t& next_k, int64_t share) {
+HWY_INLINE void prefetch_around(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c,
+                                const TileTask<T>& task, std::span<const int64_t> next_rows,
+                                int64_t& next_k, int64_t share) {
   constexpr int64_t line = 64 / sizeof(T);
   const int64_t end = std::min(task.first_column + b.width, b.columns);
   for (int64_t i = 0; i < task.rows; ++i) {
@@ -227,7 +228,7 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
     }
     const auto next_rows = a.rows.subspan(row + rows, std::min(tallest, left - rows));
     for (int64_t next_k = 0; task.first_column < b.columns; task.first_column += b.width) {
-      if (prefetches) prefetch(a, b, c, task, next_rows, next_k, share);
+      if (prefetches) prefetch_around(a, b, c, task, next_rows, next_k, share);
       const auto last = static_cast<uint64_t>(std::min(b.width, b.columns - task.first_column) - 1);
       task.last_width = last % lanes + 1;
       tiles[last / lanes][rows](a, c, task);
@@ -255,6 +256,7 @@ HWY_FLATTEN void pack_rows(Matrix<T> b, int64_t depth, int64_t columns, int64_t 
     for (int64_t first = 0; first < columns; first += width) {
       for_each_vector<T>(std::min(width, columns - first), [=](int64_t i, int64_t n) {
         for (int64_t k = top; k < bottom; ++k) {
+          prefetch(b.data, (k + 2 * together) * b.row_step + first + i);
           Lanes<T>::load(b.from(k, first + i).data, n).store(space + first * depth + k * width + i);
         }
       });

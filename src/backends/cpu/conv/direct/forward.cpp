@@ -80,14 +80,18 @@ class Convolution {
   void pack(const View& weight, T* space) const {
     const StagedInput by_tap(weight, image_layout(weight));
     const int64_t taps = conv_.taps();
-    const int64_t panels = conv_.groups * group_panels_;
-    parallel_for(panels, grain_for(panel_size()), [&](int64_t begin, int64_t end) {
-      for (int64_t panel = begin; panel < end; ++panel) {
+    const int64_t step = even_part(taps, kernel_.pass_depth);
+    const int64_t steps = ceil_div(taps, step);
+    const int64_t pieces = conv_.groups * group_panels_ * steps;
+    parallel_for(pieces, grain_for(step * width_), [&](int64_t begin, int64_t end) {
+      for (int64_t piece = begin; piece < end; ++piece) {
+        const int64_t panel = piece / steps;
+        const int64_t tap = piece % steps * step;
         const int64_t first = panel % group_panels_ * width_;
         const int64_t filter = panel / group_panels_ * conv_.group_filters + first;
-        kernel_.pack({by_tap.data<T>() + filter * taps, 1, taps}, taps,
+        kernel_.pack({by_tap.data<T>() + filter * taps + tap, 1, taps}, std::min(step, taps - tap),
                      std::min(width_, conv_.group_filters - first), width_,
-                     space + panel * panel_size());
+                     space + panel * panel_size() + tap * width_);
       }
     });
   }

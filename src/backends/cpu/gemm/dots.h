@@ -1,0 +1,32 @@
+#pragma once
+
+#include "backends/cpu/gemm/gemm.h"
+
+// Skinny products, whose vectors run along the depth. The large factor is read once, where it lies.
+namespace weft::cpu {
+
+/// With this few rows, each element of B is used too little to be worth packing.
+inline constexpr int64_t few_rows = 4;
+
+/// Whether each element of the product is best computed as a dot product of two contiguous runs.
+template <class T>
+[[nodiscard]] bool goes_by_dots(int64_t rows, Matrix<T> a, Matrix<T> b) {
+  return rows <= few_rows && a.column_step == 1 && b.row_step == 1;
+}
+
+/// For a product that `goes_by_dots`.
+template <class T>
+void multiply_few_rows(const Gemm<T>& problem);
+
+/// Whether a row of the product would leave most of a vector empty, and a row of A fills several.
+template <class T>
+[[nodiscard]] bool has_few_columns(const Gemm<T>& problem) {
+  const int64_t lanes = Microkernel<T>::active().lanes;
+  return 2 * problem.columns < lanes && problem.depth >= 2 * problem.columns * lanes &&
+         problem.a.column_step == 1;
+}
+
+template <class T>
+void multiply_few_columns(const Gemm<T>& problem);
+
+}  // namespace weft::cpu
