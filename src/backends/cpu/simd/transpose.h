@@ -25,24 +25,33 @@ HWY_INLINE hn::Vec<Tag> load_blocks(const T* from, int64_t step) {
   }
 }
 
-/// Transposes 16 bytes from each of a vector's worth of rows.
-template <class Tag, class T>
-HWY_INLINE void transpose_strip(const T* from, int64_t from_step, T* to, int64_t to_step) {
+/// Transposes `Strips` times 16 bytes from each of a vector's worth of rows. A row is read all at
+/// once, since rows that share a set of L1 would push it out before a second visit.
+template <class Tag, int64_t Strips, class T>
+HWY_INLINE void transpose_strips(const T* from, int64_t from_step, T* to, int64_t to_step) {
   constexpr int64_t side = 16 / sizeof(T);
-  hn::Vec<Tag> rows[side];
+  hn::Vec<Tag> strips[Strips][side];
+#pragma GCC unroll 16
   for (int64_t i = 0; i < side; ++i) {
-    rows[i] = load_blocks<Tag>(from + i * from_step, side * from_step);
-  }
-  // Each round interleaves the first half of the rows with the second.
-  for (int64_t round = 1; round < side; round *= 2) {
-    hn::Vec<Tag> mixed[side];
-    for (int64_t i = 0; i < side / 2; ++i) {
-      mixed[2 * i] = hn::InterleaveLower(Tag(), rows[i], rows[i + side / 2]);
-      mixed[2 * i + 1] = hn::InterleaveUpper(Tag(), rows[i], rows[i + side / 2]);
+#pragma GCC unroll 4
+    for (int64_t s = 0; s < Strips; ++s) {
+      strips[s][i] = load_blocks<Tag>(from + i * from_step + s * side, side * from_step);
     }
-    for (int64_t i = 0; i < side; ++i) rows[i] = mixed[i];
   }
-  for (int64_t i = 0; i < side; ++i) hn::StoreU(rows[i], Tag(), to + i * to_step);
+#pragma GCC unroll 4
+  for (int64_t s = 0; s < Strips; ++s) {
+    auto& rows = strips[s];
+    // Each round interleaves the first half of the rows with the second.
+    for (int64_t round = 1; round < side; round *= 2) {
+      hn::Vec<Tag> mixed[side];
+      for (int64_t i = 0; i < side / 2; ++i) {
+        mixed[2 * i] = hn::InterleaveLower(Tag(), rows[i], rows[i + side / 2]);
+        mixed[2 * i + 1] = hn::InterleaveUpper(Tag(), rows[i], rows[i + side / 2]);
+      }
+      for (int64_t i = 0; i < side; ++i) rows[i] = mixed[i];
+    }
+    for (int64_t i = 0; i < side; ++i) hn::StoreU(rows[i], Tag(), to + (s * side + i) * to_step);
+  }
 }
 #endif
 
@@ -57,9 +66,16 @@ void transpose(const T* from, int64_t from_step, int64_t rows, int64_t columns, 
     // The last strip in each direction steps back to stay inside, and rewrites a few elements.
     for (int64_t row = 0; row < rows; row += height) {
       const int64_t r = row + height <= rows ? row : rows - height;
-      for (int64_t column = 0; column < columns; column += side) {
+      const T* const source = from + r * from_step;
+      int64_t column = 0;
+      // A whole square at a time, if it fits in registers.
+      for (; height <= 16 && column + height <= columns; column += height) {
+        transpose_strips<Tag, height / side>(source + column, from_step, to + column * to_step + r,
+                                             to_step);
+      }
+      for (; column < columns; column += side) {
         const int64_t c = column + side <= columns ? column : columns - side;
-        transpose_strip<Tag>(from + r * from_step + c, from_step, to + c * to_step + r, to_step);
+        transpose_strips<Tag, 1>(source + c, from_step, to + c * to_step + r, to_step);
       }
     }
     return;
