@@ -6,7 +6,7 @@ namespace weft::test {
 namespace {
 
 WEFT_ROWS(fast_paths) {
-  // Winograd: by outputs, and by tiles with several parts of the weights' gradient.
+  // Winograd: fused, by outputs, and by tiles with several parts of the weights' gradient.
   ROW(conv2d, "F.conv2d(a, b, c, padding=1)", conv2d(a, b, c, {.padding = 1}))
       .slack(16)
       .on({bfloat16, float32}, "[1,33,8,12] [40,33,3,3] [40]")

@@ -2,12 +2,14 @@
 //
 // With many tiles, the kernels are transformed once and each thread takes blocks of tiles through
 // all three steps. With few, transformed kernels would be read only once, from far memory, so each
-// thread instead takes some outputs and transforms their kernels as it needs them.
+// thread instead takes some outputs and transforms their kernels as it needs them. With very few,
+// the transformed kernels never leave the registers.
 
 #include "backends/cpu/conv/winograd/winograd.h"
 
 #include <atomic>
 
+#include "backends/cpu/conv/winograd/fused.h"
 #include "backends/cpu/conv/winograd/tiles.h"
 #include "backends/cpu/copy.h"
 #include "backends/cpu/gemm/microkernel.h"
@@ -19,6 +21,7 @@ namespace {
 /// Inputs in one chain of multiply-adds.
 constexpr int64_t most_depth = 128;
 constexpr int64_t few_tiles = 96;
+constexpr int64_t most_fused_tiles = 8;
 
 struct Problem {
   int64_t batch;
@@ -43,7 +46,13 @@ class Convolution {
         zeros_(static_cast<size_t>(inputs_)) {}
 
   [[nodiscard]] bool run() {
-    tiles_.count() <= few_tiles ? run_by_outputs() : run_by_tiles();
+    if (tiles_.count() <= most_fused_tiles && fused_.add != nullptr && !p_.kernels.flipped) {
+      run_fused();
+    } else if (tiles_.count() <= few_tiles) {
+      run_by_outputs();
+    } else {
+      run_by_tiles();
+    }
     return finite_;
   }
 
@@ -123,6 +132,33 @@ class Convolution {
     });
   }
 
+  void run_fused() {
+    const Range all{0, tiles_.count()};
+    const Scratch<float> patches(all.count * inputs_ * points);
+    parallel_for(all.count, transform_grain(inputs_), [&](int64_t begin, int64_t end) {
+      const PointMatrices patch(1, odd_lines(inputs_));
+      for (int64_t tile = begin; tile < end; ++tile) {
+        transform_patches({tile, 1}, patch, 0);
+        kernel_.pack({patch.at(0), 1, patch.row(0).step}, inputs_, points, points,
+                     &patches[tile * inputs_ * points]);
+      }
+    });
+
+    const int64_t lanes = kernel_.lanes;
+    const int64_t cycles = multiply_add_cycles(points * (all.count + 4) * inputs_ * lanes);
+    parallel_for(ceil_div(outputs_, lanes), grain_for(cycles), [&](int64_t begin, int64_t end) {
+      const PointMatrices results(round_up(all.count, FusedProduct::tile_group), lanes);
+      for (int64_t first = begin * lanes; first < end * lanes; first += lanes) {
+        const Range outputs{first, std::min(lanes, outputs_ - first)};
+        std::fill_n(results.at(0), points * results.row(0).step, 0);
+        Kernels kernels = p_.kernels;
+        kernels.data += first * kernels.output_step;
+        fused_.add(kernels, inputs_, outputs.count, patches.data(), all.count, results.row(0));
+        write_tiles(all, outputs, results);
+      }
+    });
+  }
+
   void transform_patches(Range block, const PointMatrices& patches, int64_t first_row) const {
     for (int64_t i = 0; i < block.count; ++i) {
       transforms_.from_patch(
@@ -167,6 +203,7 @@ class Convolution {
   const Problem& p_;
   Microkernel<float> kernel_ = Microkernel<float>::active();
   Transforms transforms_ = Transforms::active();
+  FusedProduct fused_ = FusedProduct::active();
   Tiles tiles_;
   int64_t inputs_;
   int64_t outputs_;
