@@ -34,9 +34,10 @@ class BlockedGemm {
         width_(kernel_.panel_width(p_.columns)),
         depth_step_(even_part(p_.depth, kernel_.pass_depth)) {
     if (p_.in_pairs) kernel_.multiply = kernel_.multiply_pairs;
-    // Half of the block that would fit, since long rows of A and C pass through L2 beside it.
-    const int64_t widest =
-        std::max(width_, kernel_.panel_block / 2 / depth_step_ / width_ * width_);
+    // Each block of columns reads A again. If A can stay in L2, smaller blocks leave it room there.
+    const bool a_is_far = p_.rows * p_.depth > 2 * kernel_.panel_block;
+    const int64_t block = a_is_far ? kernel_.panel_block : kernel_.panel_block / 2;
+    const int64_t widest = std::max(width_, block / depth_step_ / width_ * width_);
     const int64_t worthwhile = cycles() / grain_for(1);
     const int64_t threads = std::clamp<int64_t>(worthwhile, 1, get_num_threads());
 
