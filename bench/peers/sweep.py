@@ -86,6 +86,9 @@ def main() -> None:
             who: stack.enter_context(started(command, {**env, **threads}))
             for who, (command, env) in SIDES.items()
         }
+        # So that none is still starting up while another is timed.
+        for measure in sides.values():
+            measure(chosen[0] | {"seconds": 0})
         for number in range(1, args.rounds + 1):
             print(f"round {number} of {args.rounds}", file=sys.stderr)
             for case, (who, measure) in itertools.product(chosen, sides.items()):

@@ -86,7 +86,7 @@ class SampleChecks {
 
   /// The CUDA plug-in has kernels of its own, which have to take every layout too.
   void check_cuda() const {
-    stop_reusing_gpu_blocks();
+    const FreshGpuBlocks fresh_blocks;
     const Outcome first = check_plug_in({}, plain_, "CUDA");
     check_pytorch(first, "CUDA");
     if (row_.has(Row::whole_model) || inputs_.empty()) return;

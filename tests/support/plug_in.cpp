@@ -22,6 +22,10 @@ const std::string& chosen_folder() {
   return folder;
 }
 
+void limit_gpu_caches(std::optional<size_t> bytes) {
+  for (int i = 0; i < cuda_device_count(); ++i) set_cache_limit(bytes, Device::cuda(i));
+}
+
 }  // namespace
 
 void load_plug_in() {
@@ -45,10 +49,9 @@ bool uses_emulator() { return emulated_function("cudaGetDeviceCount") != nullptr
 
 Device last_gpu() { return Device::cuda(std::max(cuda_device_count() - 1, 0)); }
 
-void stop_reusing_gpu_blocks() {
-  // Any limit does that, and with a large one a card's pool keeps its memory.
-  for (int i = 0; i < cuda_device_count(); ++i) set_cache_limit(size_t{1} << 32, Device::cuda(i));
-}
+// Any limit stops the reuse, and with a large one a card's pool keeps its memory.
+FreshGpuBlocks::FreshGpuBlocks() { limit_gpu_caches(size_t{1} << 32); }
+FreshGpuBlocks::~FreshGpuBlocks() { limit_gpu_caches(std::nullopt); }
 
 Tensor sparsely_used(const Shape& shape, DType dtype, Device device) {
   if (!uses_emulator()) return empty(shape, {.dtype = dtype, .device = device});

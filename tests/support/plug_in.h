@@ -32,7 +32,22 @@ void load_plug_in();
 [[nodiscard]] Device last_gpu();
 
 /// A reused block might hold the right answer already. The emulator fills a new one with NaN.
-void stop_reusing_gpu_blocks();
+class FreshGpuBlocks {
+ public:
+  FreshGpuBlocks();
+  ~FreshGpuBlocks();
+  FreshGpuBlocks(const FreshGpuBlocks&) = delete;
+  FreshGpuBlocks& operator=(const FreshGpuBlocks&) = delete;
+};
+
+/// The fixture for tests of the CUDA plug-in's kernels.
+class CudaKernelTest : public testing::Test {
+ protected:
+  void SetUp() override { SKIP_ON_STAND_IN(); }
+
+ private:
+  FreshGpuBlocks fresh_blocks_;
+};
 
 /// An uninitialised tensor of gigabytes, of which a test touches little.
 [[nodiscard]] Tensor sparsely_used(const Shape& shape, DType dtype, Device device);

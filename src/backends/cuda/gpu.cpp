@@ -140,22 +140,18 @@ size_t Gpu::cached_bytes() const {
 }
 
 void Gpu::shrink_cache_to(size_t bytes) {
+  idle_.clear();
+  wait_for(stream());
   check(cudaMemPoolTrimTo(pool_.get(), pool_bytes(cudaMemPoolAttrUsedMemCurrent) + bytes),
         "returning memory");
 }
 
 void Gpu::set_cache_limit(size_t bytes) {
   cache_limit_ = bytes;
-  idle_.clear();
-  wait_for(stream());
   shrink_cache_to(bytes);
 }
 
-void Gpu::empty_cache() {
-  idle_.clear();
-  wait_for(stream());
-  shrink_cache_to(0);
-}
+void Gpu::empty_cache() { shrink_cache_to(0); }
 
 struct Gpu::ThreadEnd {
   ~ThreadEnd() {
@@ -174,8 +170,8 @@ IndexAlarm Gpu::index_alarm(IndexComplaint complaint) {
 }
 
 void Gpu::wait() {
-  wait_for(stream());
-  if (const size_t limit = cache_limit_; limit != SIZE_MAX) shrink_cache_to(limit);
+  const size_t limit = cache_limit_;
+  limit == SIZE_MAX ? wait_for(stream()) : shrink_cache_to(limit);
   const std::lock_guard lock(launch_mutex_);
   if (const std::optional<BadIndex> found = alarms_->collect()) {
     fail<IndexError>(

@@ -51,6 +51,7 @@ class Gpu {
   explicit Gpu(Device device);
 
   [[nodiscard]] size_t pool_bytes(cudaMemPoolAttr which) const;
+  /// Waits for the stream first.
   void shrink_cache_to(size_t bytes);
 
   Device device_;

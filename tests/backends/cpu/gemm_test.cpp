@@ -86,7 +86,7 @@ TEST(Gemm, BFloat16InPairs) {
 
 TEST(Gemm, AcrossBlocksOfDepthRowsAndColumns) {
   for (const int depth : {255, 256, 257, 512, 513, 1100}) {
-    check_corners(depth, {{1, 70}, {13, 1}, {2, 70}, {13, 70}, {2, 3}, {13, 3}, {13, 7}});
+    check_corners(depth, {{1, 70}, {13, 1}, {2, 70}, {13, 70}, {2, 3}, {13, 3}, {29, 7}});
   }
   check_corners(9, {{1, 1100}, {7, 513}, {13, 1100}, {64, 640}});
   check_corners(9, {{1100, 1}, {513, 7}, {1100, 37}});

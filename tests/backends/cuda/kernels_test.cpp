@@ -11,13 +11,8 @@ namespace {
 
 using Tensors = std::vector<Tensor>;
 
-class CudaKernels : public testing::Test {
+class CudaKernels : public CudaKernelTest {
  protected:
-  void SetUp() override {
-    SKIP_ON_STAND_IN();
-    stop_reusing_gpu_blocks();
-  }
-
   /// Runs `op` on each of `samples`, in the harness's notation, on the CPU and on the GPU.
   void expect_as_on_cpu(std::string_view samples, FunctionRef<Tensors(const Tensors&)> op,
                         std::optional<Tolerance> tolerance = {}) const {

@@ -120,7 +120,6 @@ TEST_F(CudaRuntime, TheCacheIsCountedLimitedAndEmptied) {
     synchronize(gpu);
     return memory_stats(gpu).cached_bytes;
   };
-  set_cache_limit(std::nullopt, gpu);
   EXPECT_GE(make_and_free(), size);
   // To empty it would not help.
   EXPECT_THROW(empty(int64_t{1} << 40), OutOfMemory);
@@ -136,7 +135,6 @@ TEST_F(CudaRuntime, TheCacheIsCountedLimitedAndEmptied) {
 }
 
 TEST_F(CudaRuntime, AFreedBlockIsTakenAgainWhileKernelsStillUseIt) {
-  set_cache_limit(std::nullopt, gpu);
   Tensor first = full(1000, 1.0);
   const void* const block = std::as_const(first).data<float>();
   const Tensor doubled = first * 2;

@@ -177,7 +177,7 @@ class CudaAllocations : public testing::Test {
 };
 
 TEST_F(CudaAllocations, AnyOfATrainingStepMayFailAndNothingLeaks) {
-  stop_reusing_gpu_blocks();
+  const FreshGpuBlocks fresh_blocks;
   const Tensor expected = trained(gpu, 0, 1);
   const int64_t before = uncached_bytes();
   Tensor result;

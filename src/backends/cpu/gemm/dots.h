@@ -22,8 +22,9 @@ void multiply_few_rows(const Gemm<T>& problem);
 template <class T>
 [[nodiscard]] bool has_few_columns(const Gemm<T>& problem) {
   const int64_t lanes = Microkernel<T>::active().lanes;
+  // B is copied, so it has to be much the smaller factor.
   return 2 * problem.columns < lanes && problem.depth >= 2 * problem.columns * lanes &&
-         problem.a.column_step == 1;
+         problem.rows >= 4 * problem.columns && problem.a.column_step == 1;
 }
 
 template <class T>
