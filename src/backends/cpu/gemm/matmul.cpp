@@ -7,6 +7,7 @@
 #include "backends/cpu/gemm/factor.h"
 #include "backends/cpu/gemm/gemm.h"
 #include "backends/cpu/gemm/packed.h"
+#include "backends/cpu/gemm/pairs.h"
 #include "backends/cpu/gemm/pairwise.h"
 #include "backends/cpu/kernels.h"
 #include "core/dtype.h"
@@ -21,42 +22,6 @@ bool is_bias(const View& c, const View& y) {
   return c.dtype == y.dtype && c.rank() == 1 && c.shape[0] == y.shape.back() && c.shape[0] > 1 &&
          c.is_contiguous();
 }
-
-/// A bfloat16 factor as float32 [..., rows, depth / 2], each of whose elements is a pair.
-class Pairs {
- public:
-  Pairs(const View& factor, bool depth_first)
-      : source_(depth_first ? transposed(factor) : factor),
-        copy_(lies_in_pairs(source_) ? 0 : source_.numel() / 2),
-        pairs_(view_of(
-            lies_in_pairs(source_) ? source_.as<float>() : copy_.data(),
-            contiguous_layout(replaced(source_.shape, source_.rank() - 1, source_.shape.back() / 2),
-                              float32))) {
-    if (lies_in_pairs(source_)) {
-      pairs_.packings = factor.packings;
-    } else {
-      copy(source_, view_of(copy_.data(), contiguous_layout(source_.shape, bfloat16)));
-    }
-  }
-
-  [[nodiscard]] const View& view() const { return pairs_; }
-
- private:
-  static bool lies_in_pairs(const View& view) {
-    return view.is_contiguous() && reinterpret_cast<uintptr_t>(view.data) % sizeof(float) == 0;
-  }
-
-  static View transposed(View view) {
-    const int last = view.rank() - 1;
-    std::swap(view.shape[last], view.shape[last - 1]);
-    std::swap(view.strides[last], view.strides[last - 1]);
-    return view;
-  }
-
-  View source_;
-  Scratch<float> copy_;
-  View pairs_;
-};
 
 /// Whether the processor can take this product in pairs, and it is large enough to gain by that.
 bool goes_in_pairs(const kernel::Matmul& op, Views in, const View& y) {
