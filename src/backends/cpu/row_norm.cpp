@@ -19,29 +19,35 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
+/// Each step goes through all of the rows, so that the sums of short ones overlap.
 template <class T>
-HWY_FLATTEN void normalise_row(kernel::RowNorm op, int64_t count, const T* x, const T* weight,
-                               const T* bias, T* y, T* statistics) {
+HWY_FLATTEN void normalise_rows(kernel::RowNorm op, int64_t rows, int64_t count, const T* x,
+                                const T* weight, const T* bias, T* y, T* statistics) {
   using V = Lanes<T>;
   const auto size = static_cast<T>(count);
-  const auto load = [=](int64_t i, int64_t n) { return V::load(x + i, n); };
-  // Summed from the first element, so that a large mean adds no rounding error.
-  const auto from_first = [=, first = x[0]](int64_t i, int64_t n) { return load(i, n) - first; };
-  const T mean = op.centred ? x[0] + sum_over<T>(count, from_first) / size : 0;
-  const T squares = sum_over<T>(count, [=](int64_t i, int64_t n) {
-    const V deviation = load(i, n) - mean;
-    return deviation * deviation;
-  });
-  const T scale = 1 / std::sqrt(squares / size + static_cast<T>(op.eps));
-  statistics[0] = mean;
-  statistics[1] = scale;
-
-  for_each_vector<T>(count, [=](int64_t i, int64_t n) {
-    V value = (load(i, n) - mean) * scale;
-    if (weight != nullptr) value = value * V::load(weight + i, n);
-    if (bias != nullptr) value = value + V::load(bias + i, n);
-    value.store(y + i, n);
-  });
+  const auto distance = [=](int64_t row, T from) {
+    return [=](int64_t i, int64_t n) { return V::load(x + row * count + i, n) - from; };
+  };
+  for (int64_t row = 0; row < rows; ++row) {
+    // Summed from the first element, so that a large mean adds no rounding error.
+    const T first = x[row * count];
+    statistics[2 * row] = op.centred ? first + sum_over<T>(count, distance(row, first)) / size : 0;
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    const auto deviation = distance(row, statistics[2 * row]);
+    const T squares = sum_over<T>(
+        count, [=](int64_t i, int64_t n) { return deviation(i, n) * deviation(i, n); });
+    statistics[2 * row + 1] = 1 / std::sqrt(squares / size + static_cast<T>(op.eps));
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    const auto deviation = distance(row, statistics[2 * row]);
+    for_each_vector<T>(count, [=, scale = statistics[2 * row + 1]](int64_t i, int64_t n) {
+      V value = deviation(i, n) * scale;
+      if (weight != nullptr) value = value * V::load(weight + i, n);
+      if (bias != nullptr) value = value + V::load(bias + i, n);
+      value.store(y + row * count + i, n);
+    });
+  }
 }
 
 /// Writes `dx`, and adds to `sums` [2, count]. Either may be null.
@@ -93,10 +99,11 @@ void run(const kernel::RowNorm& op, Views in, Views out) {
   const StagedInput x(in[0], working_layout(in[0]));
   const StagedOutput y(out[0], x.view());
   visit_float_dtype(in[0].dtype, [&]<class T>() {
-    const auto leaf = WEFT_FOR_ACTIVE_ISA(normalise_row<T>);
+    const auto leaf = WEFT_FOR_ACTIVE_ISA(normalise_rows<T>);
+    const int64_t together = ceil_div(512, std::max<int64_t>(length, 1));
     parallel_for(in[0].shape[0], grain_for(length + 64), [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row) {
-        leaf(op, length, x.data<T>() + row * length, data_or_null<T>(in.optional(1)),
+      for (int64_t row = begin; row < end; row += together) {
+        leaf(op, std::min(together, end - row), length, x.data<T>() + row * length, data_or_null<T>(in.optional(1)),
              data_or_null<T>(in.optional(2)), y.data<T>() + row * length, out[1].as<T>() + 2 * row);
       }
     });
