@@ -35,8 +35,8 @@ HWY_FLATTEN void normalise_rows(kernel::RowNorm op, int64_t rows, int64_t count,
   }
   for (int64_t row = 0; row < rows; ++row) {
     const auto deviation = distance(row, statistics[2 * row]);
-    const T squares = sum_over<T>(
-        count, [=](int64_t i, int64_t n) { return deviation(i, n) * deviation(i, n); });
+    const T squares =
+        sum_over<T>(count, [=](int64_t i, int64_t n) { return deviation(i, n) * deviation(i, n); });
     statistics[2 * row + 1] = 1 / std::sqrt(squares / size + static_cast<T>(op.eps));
   }
   for (int64_t row = 0; row < rows; ++row) {
@@ -103,8 +103,9 @@ void run(const kernel::RowNorm& op, Views in, Views out) {
     const int64_t together = ceil_div(512, std::max<int64_t>(length, 1));
     parallel_for(in[0].shape[0], grain_for(length + 64), [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; row += together) {
-        leaf(op, std::min(together, end - row), length, x.data<T>() + row * length, data_or_null<T>(in.optional(1)),
-             data_or_null<T>(in.optional(2)), y.data<T>() + row * length, out[1].as<T>() + 2 * row);
+        leaf(op, std::min(together, end - row), length, x.data<T>() + row * length,
+             data_or_null<T>(in.optional(1)), data_or_null<T>(in.optional(2)),
+             y.data<T>() + row * length, out[1].as<T>() + 2 * row);
       }
     });
   });

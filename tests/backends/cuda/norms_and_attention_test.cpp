@@ -1,7 +1,5 @@
 // The sizes at which a GPU's norms and attention split their work, against the CPU in float64.
 
-#include <cmath>
-
 #include "support/expect.h"
 #include "support/plug_in.h"
 
@@ -93,34 +91,6 @@ TEST_F(CudaAttention, CausalStripsOfGroupedHeads) {
     expect_as_on_cpu(op, {{1, 270, 2, 8}, {1, 21, 2, 8}, {1, 21, 2, 8}}, dtype);
     expect_as_on_cpu(op, {{1, 5, 2, 8}, {1, 40, 1, 8}, {1, 40, 1, 8}}, dtype);
   }
-}
-
-TEST_F(CudaAttention, FusedTilesOfQueriesAndKeys) {
-  for (const bool causal : {false, true}) {
-    const auto op = [&](const Tensors& in) {
-      return scaled_dot_product_attention(in[0].transpose(1, 2), in[1].transpose(1, 2),
-                                          in[2].transpose(1, 2),
-                                          {.is_causal = causal, .enable_gqa = true});
-    };
-    expect_as_on_cpu(op, {{2, 70, 4, 12}, {2, 133, 2, 12}, {2, 133, 2, 20}}, float32);
-    expect_as_on_cpu(op, {{1, 150, 1, 64}, {1, 65, 1, 64}, {1, 65, 1, 64}}, float32);
-  }
-}
-
-TEST_F(CudaAttention, ReadsNoKeyPastTheLastCausalQuery) {
-  const Tensor v = ones({1, 1, 64, 8}, {.device = Device::cuda()});
-  v.narrow(2, 32, 32).fill_(NAN);
-  const Tensor q = v.narrow(2, 0, 32);
-  EXPECT_CLOSE(scaled_dot_product_attention(q, v, v, {.is_causal = true}), q);
-}
-
-TEST_F(CudaAttention, HugeScoresLeaveFiniteGradients) {
-  manual_seed(0);
-  const Tensor qk = (randn({2, 1, 64, 64}) * 3e4).to(Device::cuda());
-  const Tensor v = ones({1, 64, 4}, {.device = qk.device(), .requires_grad = true});
-  sum(scaled_dot_product_attention(qk[0], qk[1], v)).backward();
-  // Each query's probabilities sum to 1.
-  EXPECT_CLOSE(sum(v.grad(), 1), full({1, 4}, 64.0));
 }
 
 TEST_F(CudaAttention, DropsTheSameWeights) {

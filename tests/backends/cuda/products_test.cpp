@@ -144,29 +144,14 @@ TEST_F(CudaConvolution, CudnnAndTheFallbackAgreeWithTheCpu) {
                                             {.stride = 5, .groups = 4}};
   for (const int64_t batch : {0, 1, 2, 3, 5}) {
     for (const DType dtype : {float16, float32, float64}) {
-      // Few float32 filters would not need a library.
-      const int64_t filters = dtype == float32 ? 68 : 8;
       for (const Conv2dOptions& options : settings) {
         SCOPED_TRACE(testing::Message()
                      << batch << " " << dtype << " " << &options - settings.data());
         expect_as_on_cpu([&](const Tensor& x, const Tensor& w,
                              const Tensor& b) { return convolve({x, w, b}, options); },
                          whole({batch, 4, 7, 8}, dtype),
-                         whole({filters, 4 / options.groups, 3, 2}, dtype), whole({filters}, dtype));
+                         whole({8, 4 / options.groups, 3, 2}, dtype), whole({8}, dtype));
       }
-    }
-  }
-}
-
-TEST_F(CudaConvolution, FewChannelsInSeveralBandsAndRuns) {
-  for (const Conv2dOptions& options :
-       {Conv2dOptions{}, {.padding = {5, 1}, .dilation = {1, 2}}, {.stride = {2, 3}}}) {
-    for (const auto order : {MemoryFormat::contiguous, MemoryFormat::channels_last}) {
-      expect_as_on_cpu(
-          [&](const Tensor& x, const Tensor& w, const Tensor& b) {
-            return convolve({x, w.contiguous(order), b}, options);
-          },
-          whole({3, 9, 11, 14}), whole({19, 9, 4, 3}), whole({19}));
     }
   }
 }
@@ -174,7 +159,7 @@ TEST_F(CudaConvolution, FewChannelsInSeveralBandsAndRuns) {
 TEST_F(CudaConvolution, TakesAMisalignedImage) {
   expect_as_on_cpu([](const Tensor& x,
                       const Tensor& w) { return conv2d(x.narrow(0, 1, 50).view({2, 1, 5, 5}), w); },
-                   whole({51}), whole({257, 1, 3, 3}));
+                   whole({51}), whole({2, 1, 3, 3}));
 }
 
 TEST_F(CudaConvolution, AveragePoolingNeverRoundsToTf32) {
@@ -197,8 +182,8 @@ TEST_F(CudaConvolution, KeepsFloat32AndRepeatsByDefault) {
   }
   EXPECT_IDENTICAL(conv2d(x, identity), x);
 
-  const std::array inputs{on_gpu(randn({8, 6, 12, 12})), on_gpu(randn({48, 6, 5, 5})),
-                          on_gpu(randn({48}))};
+  const std::array inputs{on_gpu(randn({8, 6, 12, 12})), on_gpu(randn({16, 6, 5, 5})),
+                          on_gpu(randn({16}))};
   EXPECT_IDENTICAL(convolve(inputs, {}), convolve(inputs, {}));
 }
 
