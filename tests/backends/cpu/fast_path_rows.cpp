@@ -34,7 +34,7 @@ WEFT_ROWS(fast_paths) {
       conv1d(a, b, c, {.stride = 3, .padding = 7, .dilation = 2, .groups = 9}))
       .slack(8)
       .on("[2,9,3301] [9,1,5] [9]");
-  // bfloat16 in pairs, where the processor has that.
+  // bfloat16 in pairs or on the matrix unit, where the processor has one of those.
   ROW(matmul, "a @ b", matmul(a, b)).on({bfloat16}, "[2,33,34] [34,37]; [2,5,32] [2,32,33]");
   // A batch of small products.
   ROW(matmul, "a @ b.mT", matmul(a, b->transpose(1, 2))).slack(4).on("[130,5,97] [130,5,97]");

@@ -69,19 +69,64 @@ TEST(Gemm, EveryShallowDepth) {
     check_corners(depth, {{1, 1}, {1, 19}, {19, 1}, {7, 19}});
 }
 
-TEST(Gemm, BFloat16InPairs) {
-  // Where the processor has the instruction, an even depth goes through it.
-  for (const int depth : {32, 33, 1100}) {
-    const Tensor a = Input{{13, depth}, bfloat16, -4, 5, true}.make(0);
-    const Tensor b = Input{{depth, 71}, bfloat16, -4, 5, true}.make(1);
-    const Tensor c = Input{{13, 71}, bfloat16, -4, 5, true}.make(2);
-    const Tensor y = by_definition(a, b, c).to(bfloat16);
-    for (const Tensor& right : {b, column_major(b), column_major(b).freeze()}) {
-      EXPECT_IDENTICAL(addmm(c, a, right), y);
-      EXPECT_IDENTICAL(addmm(c, column_major(a), right), y);
-      EXPECT_IDENTICAL(addmm(c[0], a.narrow(0, 0, 1), right), y.narrow(0, 0, 1));
+/// Ways for a factor to lie in memory: by rows, by columns, off a cache line, and with no unit
+/// step.
+std::vector<Tensor> layouts_of(const Tensor& x) {
+  return {x, column_major(x), pad(x, {1, 31}).narrow(1, 1, x.size(1)),
+          stack({x, x}, 2)[{Slice(), Slice(), 0}]};
+}
+
+// bfloat16 has instructions of its own on some processors, which take a depth in pairs or in 32s.
+
+TEST(Gemm, BFloat16InEveryLayout) {
+  struct Sizes {
+    int64_t rows, columns, depth;
+  };
+  for (const auto [m, n, k] : {Sizes{1, 32, 32},
+                               {13, 71, 33},
+                               {70, 47, 64},
+                               {35, 290, 320},
+                               {33, 33, 2112},
+                               {3, 40, 4131}}) {
+    const Tensor a = Input{{m, k}, bfloat16, -4, 5, true}.make(0);
+    const Tensor b = Input{{k, n}, bfloat16, -4, 5, true}.make(1);
+    const Tensor y = by_definition(a, b, zeros({m, n})).to(bfloat16);
+    for (const Tensor& left : layouts_of(a)) ASSERT_TRUE(identical(matmul(left, b), y));
+    for (const Tensor& right : layouts_of(b)) {
+      ASSERT_TRUE(identical(matmul(a, right), y));
+      // A frozen factor is kept packed from its second use.
+      const Tensor frozen = right.freeze();
+      for (int use = 0; use < 3; ++use) ASSERT_TRUE(identical(matmul(a, frozen), y));
     }
   }
+}
+
+TEST(Gemm, BFloat16IsRoundedOnceAfterItsAddend) {
+  for (const int depth : {34, 2100}) {
+    const Tensor a = Input{{37, depth}, bfloat16, -4, 5, true}.make(0);
+    const Tensor b = Input{{depth, 71}, bfloat16, -4, 5, true}.make(1);
+    const Tensor c = Input{{37, 71}, bfloat16, -4, 5, true}.make(2);
+    const Tensor product = by_definition(a, b, zeros({37, 71}));
+    for (const Tensor& addend : {c, column_major(c), c[1], c.narrow(1, 2, 1)}) {
+      EXPECT_IDENTICAL(addmm(addend, a, b), (product + addend).to(bfloat16));
+      EXPECT_IDENTICAL(addmm(addend, a, b, {.beta = -2, .alpha = 3}),
+                       (3 * product - 2 * addend).to(bfloat16));
+    }
+  }
+}
+
+TEST(Gemm, BFloat16KeepsANaNToItsOwnRowOrColumn) {
+  const double nan = std::numeric_limits<double>::quiet_NaN();
+  // The factors are corners of these, so a load that ran past an edge would meet a NaN too.
+  Tensor a = full({41, 64}, nan, {.dtype = bfloat16})[{Slice(0, 40), Slice(0, 34)}].fill_(1);
+  Tensor b = full({35, 64}, nan, {.dtype = bfloat16})[{Slice(0, 34), Slice(0, 33)}].fill_(1);
+  a.set({39, 33}, nan);
+  b.set({0, 32}, nan);
+  Tensor spoilt = zeros({40, 33}, {.dtype = bool_});
+  spoilt.set({39}, true);
+  spoilt.set({Slice(), 32}, true);
+  EXPECT_IDENTICAL(isnan(matmul(a, b)), spoilt);
+  EXPECT_IDENTICAL(isnan(matmul(b.transpose(0, 1), a.transpose(0, 1))), spoilt.transpose(0, 1));
 }
 
 TEST(Gemm, AcrossBlocksOfDepthRowsAndColumns) {

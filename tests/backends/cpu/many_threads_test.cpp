@@ -54,6 +54,9 @@ TEST(ManyThreads, ConvolveToTheSameBits) {
 TEST(ManyThreads, MultiplyPoolAndAttendToTheSameBits) {
   expect_same_bits(
       both_ways({9, 600}, {500, 600}, [](Tensor x, Tensor w) { return linear(x, w); }));
+  expect_same_bits(both_ways({200, 320}, {330, 320}, [](Tensor x, Tensor w) {
+    return linear(x.to(bfloat16), w.to(bfloat16)).to(float32);
+  }));
   expect_same_bits(both_ways({2, 70, 41, 40}, {70, 1, 1}, [](Tensor x, Tensor w) {
     return max_pool2d(x * w, 3, {.stride = 2, .padding = 1});
   }));
