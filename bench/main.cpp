@@ -28,19 +28,49 @@ std::vector<bench::Workload> starting_with(const std::vector<std::string>& prefi
   return chosen;
 }
 
-/// Prints the workload's line, or else why it failed. Returns whether it passed.
-bool measure(const bench::Workload& workload, weft::Device device, double budget) try {
-  weft::manual_seed(0);
-  const weft::DeviceScope scope(device);
-  const bench::Job job = workload.prepare();
-  job.check(job.step);
-  const double seconds = bench::median_seconds(job.step, device, budget);
-  std::cout << R"({"name": ")" << workload.name << R"(", "seconds": )" << seconds << "}\n"
-            << std::flush;
+/// Times workloads. It keeps the last one prepared, and checks each only as it prepares it.
+class Timer {
+ public:
+  Timer(weft::Device device, double budget) : device_(device), budget_(budget) {}
+
+  /// Prints the workload's line, or else why it failed. Returns whether it passed.
+  bool measure(const bench::Workload& workload) try {
+    const weft::DeviceScope scope(device_);
+    if (workload.name != prepared_) {
+      step_ = {};
+      weft::manual_seed(0);
+      const bench::Job job = workload.prepare();
+      job.check(job.step);
+      step_ = job.step;
+      prepared_ = workload.name;
+    }
+    const double seconds = bench::median_seconds(step_, device_, budget_);
+    std::cout << R"({"name": ")" << workload.name << R"(", "seconds": )" << seconds << "}\n"
+              << std::flush;
+    return true;
+  } catch (const std::exception& error) {
+    std::cerr << "weft-bench: " << workload.name << ": " << error.what() << '\n';
+    return false;
+  }
+
+ private:
+  weft::Device device_;
+  double budget_;
+  std::string prepared_;
+  bench::Step step_;
+};
+
+/// Stops at the first failure, since whoever asked is waiting for a line.
+bool answer_requests(Timer& timer, int64_t scale) {
+  const std::vector<bench::Workload> all = bench::workloads(scale);
+  for (std::string name; getline(std::cin, name);) {
+    const auto found = std::ranges::find(all, name, &bench::Workload::name);
+    if (found == all.end()) {
+      throw std::invalid_argument("no workload is called '" + name + "'; --list names them");
+    }
+    if (!timer.measure(*found)) return false;
+  }
   return true;
-} catch (const std::exception& error) {
-  std::cerr << "weft-bench: " << workload.name << ": " << error.what() << '\n';
-  return false;
 }
 
 }  // namespace
@@ -52,6 +82,7 @@ int main(int argc, char** argv) try {
   std::string device_name = "cpu";
   int64_t scale = 1;
   bool list = false;
+  bool on_request = false;
 
   CLI::App app("Checks and times Weft's workloads. Prints the median seconds per step, as JSON.");
   app.add_option("prefixes", prefixes, "Run only the workloads whose names start with these");
@@ -66,18 +97,22 @@ int main(int argc, char** argv) try {
       ->transform(examples::decimal())
       ->check(CLI::Range(1, 1000));
   app.add_flag("--list", list, "Print the workloads' names, and run nothing");
+  app.add_flag("--on-request", on_request, "Time each workload that a line of the input names")
+      ->excludes("prefixes", "--list");
   CLI11_PARSE(app, argc, argv);
 
   weft::set_num_threads(threads);
   const weft::Device device(device_name);
   // A device that cannot be had is one error, and not one for each workload.
   if (!list) weft::synchronize(device);
+  Timer timer(device, budget);
+  if (on_request) return answer_requests(timer, scale) ? 0 : 1;
   bool passed = true;
   for (const bench::Workload& workload : starting_with(prefixes, scale)) {
     if (list) {
       std::cout << workload.name << '\n';
     } else {
-      passed &= measure(workload, device, budget);
+      passed &= timer.measure(workload);
     }
   }
   return passed ? 0 : 1;

@@ -1,24 +1,20 @@
-"""Times Weft beside every peer, in interleaved rounds, and prints the ratios.
+"""Times Weft beside every peer, and prints the ratios.
 
-Each side's figure is its best round, because noise on a shared machine only ever adds time.
+Each round starts the sides afresh, and they take turns at each workload. A side's figure is its best
+turn, because noise on a shared machine only ever adds time.
 """
 
 import argparse
 import json
 import os
-import subprocess
 import sys
 from collections import defaultdict
+from contextlib import ExitStack
 from pathlib import Path
 
 from common import BUILD, HERE, PEERS, Command, output_of
 from report import Result, summary, write_report
-
-# Freed memory stays mapped, on huge pages, and OpenBLAS picks its own kernel.
-TUNED = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
-TUNED["GLIBC_TUNABLES"] = (
-    "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=8589934592:glibc.malloc.hugetlb=1"
-)
+from sides import TUNED, Side, SideFailedError
 
 AVX2 = {
     "WEFT_ISA": "avx2",
@@ -34,44 +30,55 @@ SMALL_MODEL_TARGET = 2.0
 SMALL_OPS = ("op/add_16", "op/matmul_64", "op/matmul_256")
 LARGE_OP_TARGET = 0.9
 
-# A step this slow is timed in the first round only.
+# A round has this many turns, or only one if every side's step takes longer than a turn.
+TURNS = 5
+# A step this slow is timed once only.
 SLOW_SECONDS = 5
 
 # Each side's command and environment. "stock" is PyTorch with its defaults.
 Contenders = dict[str, tuple[Command, dict[str, str] | None]]
 
 
-def gpu_contenders(weft: Path, names: list[str], python: Path) -> Contenders:
+def gpu_contenders(weft: Path, python: Path) -> Contenders:
     """Stock PyTorch convolves in TF32, so "torch-float32" is the side that does Weft's sums."""
-    torch: Command = [python, HERE / "torch_workloads.py", *names]
+    torch: Command = [python, HERE / "torch_workloads.py"]
     return {
-        "weft": ([weft, *names], None),
+        "weft": ([weft], None),
         "stock": (torch, None),
         "torch-float32": ([*torch, "--mode", "channels_last", "--no-tf32"], None),
     }
 
 
-def cpu_contenders(weft: Path, names: list[str]) -> Contenders:
-    def torch(build: str, mode: str, names: list[str]) -> Command:
-        return [PEERS / build / "bin/python", HERE / "torch_workloads.py", "--mode", mode, *names]
+def cpu_contenders(weft: Path) -> Contenders:
+    def torch(build: str, mode: str) -> Command:
+        return [PEERS / build / "bin/python", HERE / "torch_workloads.py", "--mode", mode]
 
-    found: Contenders = {
-        "weft": ([weft, *names], None),
-        "stock": (torch("mkl", "eager", names), None),
-        "torch-mkl": (torch("mkl", "channels_last", names), TUNED),
-        "torch-openblas": (torch("openblas", "channels_last", names), TUNED),
+    return {
+        "weft": ([weft], None),
+        "stock": (torch("mkl", "eager"), None),
+        "torch-mkl": (torch("mkl", "channels_last"), TUNED),
+        "torch-openblas": (torch("openblas", "channels_last"), TUNED),
+        "onnxruntime": (torch("openblas", "onnxruntime"), TUNED),
     }
-    if inference := [name for name in names if name.startswith("infer/")]:
-        found["onnxruntime"] = (torch("openblas", "onnxruntime", inference), TUNED)
-    return found
 
 
-def timings(command: Command, env: dict[str, str] | None) -> dict[str, float]:
-    """The workloads that `command` finished. Its messages are shown only if it fails."""
-    done = subprocess.run(command, env=env, text=True, capture_output=True)
-    if done.returncode != 0:
-        print(f"{command[0]} failed with status {done.returncode}:\n{done.stderr}", file=sys.stderr)
-    return {row["name"]: row["seconds"] for row in map(json.loads, done.stdout.splitlines())}
+def take_turns(name: str, sides: dict[str, Side], turn: float, best: dict[str, float]) -> set[str]:
+    """Lowers each side's `best` seconds for one workload. Returns the sides that failed."""
+    failed = set()
+    for _ in range(TURNS):
+        for who, side in sides.items():
+            can_run = who != "onnxruntime" or name.startswith("infer/")
+            if not can_run or who in failed or best.get(who, 0) > SLOW_SECONDS:
+                continue
+            try:
+                seconds = side.ask(name)["seconds"]
+                best[who] = min(seconds, best.get(who, seconds))
+            except SideFailedError as error:
+                print(error, file=sys.stderr)
+                failed.add(who)
+        if all(seconds > turn for seconds in best.values()):
+            break
+    return failed
 
 
 def gpu_verdict(name: str, times: dict[str, float]) -> str:
@@ -123,31 +130,26 @@ def main() -> None:
 
     weft = args.weft.resolve()
     names = output_of([weft, "--list", *args.prefixes]).split()
+    turn = args.seconds / TURNS
     flags = [
-        "--threads",
-        str(args.threads),
-        "--seconds",
-        str(args.seconds),
-        "--device",
-        args.device,
+        "--on-request",
+        f"--threads={args.threads}",
+        f"--seconds={turn}",
+        f"--device={args.device}",
     ]
     on_cpu = args.device == "cpu"
-    contenders = cpu_contenders(weft, names) if on_cpu else gpu_contenders(weft, names, args.python)
+    contenders = cpu_contenders(weft) if on_cpu else gpu_contenders(weft, args.python)
     best: dict[str, dict[str, float]] = defaultdict(dict)
     missing: set[str] = set()
     for number in range(1, args.rounds + 1):
         print(f"round {number} of {args.rounds}", file=sys.stderr)
-        for who, (command, env) in contenders.items():
-            slow = [name for name in names if best[name].get(who, 0) > SLOW_SECONDS]
-            command = [word for word in command if word not in slow]
-            if not any(name in command for name in names):
-                continue
-            found = timings([*command, *flags], env)
-            missing |= {
-                f"{name} ({who})" for name in names if name in command and name not in found
+        with ExitStack() as stack:
+            sides = {
+                who: stack.enter_context(Side([*command, *flags], env))
+                for who, (command, env) in contenders.items()
             }
-            for name, seconds in found.items():
-                best[name][who] = min(seconds, best[name].get(who, seconds))
+            for name in names:
+                missing |= {f"{name} ({who})" for who in take_turns(name, sides, turn, best[name])}
 
     print_table({name: best[name] for name in names})
     if args.json:

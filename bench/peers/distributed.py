@@ -9,7 +9,7 @@ import tempfile
 from collections import defaultdict
 
 from common import BUILD, HERE, PEERS, Command, output_of
-from compare import TUNED
+from sides import TUNED
 
 TOKENS_PER_RANK = 8 * 256
 MPIRUN = ["mpirun", "--bind-to", "none", "--oversubscribe", "--allow-run-as-root"]

@@ -9,17 +9,15 @@ import itertools
 import json
 import math
 import os
-import signal
 import statistics
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
-from subprocess import PIPE, Popen
 
 from common import BUILD, HERE, PEERS, Command
-from compare import TUNED
+from sides import TUNED, Side, SideFailedError
 from sweep_cases import cases
 
 SIDES: dict[str, tuple[Command, Mapping[str, str]]] = {
@@ -27,29 +25,6 @@ SIDES: dict[str, tuple[Command, Mapping[str, str]]] = {
     "torch-mkl": ([PEERS / "mkl/bin/python", HERE / "sweep_torch.py"], TUNED),
     "torch-openblas": ([PEERS / "openblas/bin/python", HERE / "sweep_torch.py"], TUNED),
 }
-
-Measure = Callable[[object], dict[str, float]]
-
-
-@contextmanager
-def started(command: Command, env: Mapping[str, str]) -> Iterator[Measure]:
-    """A side that times one case at a time. In between it is stopped, or its threads would spin."""
-    with Popen(command, env=env, stdin=PIPE, stdout=PIPE, text=True) as side:
-
-        def measure(case: object) -> dict[str, float]:
-            assert side.stdin and side.stdout
-            side.send_signal(signal.SIGCONT)
-            print(json.dumps(case), file=side.stdin, flush=True)
-            if not (line := side.stdout.readline()):
-                raise SystemExit(f"{command[0]} failed with status {side.wait()}")
-            side.send_signal(signal.SIGSTOP)
-            row: dict[str, float] = json.loads(line)
-            return row
-
-        try:
-            yield measure
-        finally:
-            side.kill()
 
 
 def print_table(best: dict[str, dict[str, float]]) -> None:
@@ -83,16 +58,16 @@ def main() -> None:
     norms: dict[str, float] = {}
     with ExitStack() as stack:
         sides = {
-            who: stack.enter_context(started(command, {**env, **threads}))
+            who: stack.enter_context(Side(command, {**env, **threads}))
             for who, (command, env) in SIDES.items()
         }
         # So that none is still starting up while another is timed.
-        for measure in sides.values():
-            measure(chosen[0] | {"seconds": 0})
+        for side in sides.values():
+            side.ask(json.dumps(chosen[0] | {"seconds": 0}))
         for number in range(1, args.rounds + 1):
             print(f"round {number} of {args.rounds}", file=sys.stderr)
-            for case, (who, measure) in itertools.product(chosen, sides.items()):
-                name, row = case["name"], measure(case | {"seconds": args.seconds})
+            for case, (who, side) in itertools.product(chosen, sides.items()):
+                name, row = case["name"], side.ask(json.dumps(case | {"seconds": args.seconds}))
                 best[name][who] = min(row["seconds"], best[name].get(who, math.inf))
                 if not math.isclose(norms.setdefault(name, row["norm"]), row["norm"], rel_tol=1e-3):
                     raise SystemExit(
@@ -105,4 +80,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except SideFailedError as error:
+        raise SystemExit(str(error)) from None

@@ -10,6 +10,7 @@ import io
 import itertools
 import json
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterable
 
@@ -248,6 +249,11 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=1.0, help="time spent on each workload")
     parser.add_argument("--device", type=torch.device, default="cpu", help="cpu, cuda or cuda:N")
     parser.add_argument("--no-tf32", action="store_true", help="keep convolutions in float32")
+    parser.add_argument(
+        "--on-request",
+        action="store_true",
+        help="time each workload that a line of the input names",
+    )
     args = parser.parse_args()
     if args.device.type == "cuda" and not torch.cuda.is_available():
         parser.error(f"PyTorch {torch.__version__} finds no CUDA device")
@@ -255,11 +261,15 @@ def main() -> None:
         torch.backends.cudnn.allow_tf32 = False
     torch.set_num_threads(args.threads)
     torch.manual_seed(0)
-    for name, prepare in workloads(args.mode, args.device).items():
-        if name.startswith(tuple(args.prefixes)):
-            # Only the preparation: a default device would add to the cost of every timed call.
-            with args.device:
-                step = prepare()
+    known = workloads(args.mode, args.device)
+    chosen = (name for name in known if name.startswith(tuple(args.prefixes)))
+    for name, requests in itertools.groupby(
+        map(str.strip, sys.stdin) if args.on_request else chosen
+    ):
+        # Only the preparation: a default device would add to the cost of every timed call.
+        with args.device:
+            step = known[name]()
+        for _ in requests:
             seconds = median_seconds(step, args.device, args.seconds)
             print(json.dumps({"name": name, "mode": args.mode, "seconds": seconds}), flush=True)
 

@@ -41,7 +41,7 @@ def add_sources() -> None:
     shutil.copytree(ROOT / "tests", BUNDLE / "source/tests", ignore=code)
     shutil.copytree(ROOT / "include", BUNDLE / "source/include")
     (BUNDLE / "peers").mkdir()
-    for name in "common.py", "compare.py", "report.py", "torch_workloads.py", "work.py":
+    for name in "common.py", "compare.py", "report.py", "sides.py", "torch_workloads.py", "work.py":
         shutil.copy(ROOT / "bench/peers" / name, BUNDLE / "peers")
     shutil.copy(Path(__file__).with_name("check.py"), BUNDLE)
     shutil.copy(ROOT / "LICENSE", BUNDLE)
