@@ -21,7 +21,7 @@ HWY_INLINE Lanes<T> sigmoid(Lanes<T> x) {
 
 template <class T>
 HWY_INLINE Lanes<T> erf(Lanes<T> x) {
-  const Lanes<T> a = minimum<T>(Fitted<T>::erf_limit, abs(x));
+  const Lanes<T> a = at_most(abs(x), Fitted<T>::erf_limit);
   const Lanes<T> centre = fma(a, polynomial(a * a, Fitted<T>::erf), a);
   const Lanes<T> tail = 1 - exp(polynomial(a - 1, Fitted<T>::log_erfc));
   return times_sign(where(a < 1, centre, tail), x);

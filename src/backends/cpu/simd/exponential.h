@@ -71,21 +71,38 @@ HWY_INLINE Lanes<typename RealFormat<T>::Bits> integer_in(Lanes<T> rounded) {
   return rounded.template bits_as<Bits>() - std::bit_cast<Bits>(RealFormat<T>::rounder);
 }
 
+/// The low bits of `rounded`, moved to the exponent's place. They already hold its bias.
+template <class T>
+HWY_INLINE Lanes<T> as_exponent(Lanes<T> rounded) {
+  const auto bits = rounded.template bits_as<hwy::MakeUnsigned<T>>();
+  return hn::BitCast(typename Lanes<T>::Tag(), hn::ShiftLeft<RealFormat<T>::fraction_bits>(bits.raw));
+}
+
 /// `x` times 2 to the power of `integer_in(rounded)`.
 template <class T>
 HWY_INLINE Lanes<T> times_power_of_two(Lanes<T> x, Lanes<T> rounded) {
+#if HWY_TARGET == HWY_AVX3
+  // Highway lacks this instruction. The masked form is the one that GCC 12 does not warn about.
+  const Lanes<T> n = rounded - RealFormat<T>::rounder;
+  if constexpr (RealFormat<T>::single) {
+    return typename Lanes<T>::Raw{_mm512_maskz_scalef_ps(0xFFFF, x.raw.raw, n.raw.raw)};
+  } else {
+    return typename Lanes<T>::Raw{_mm512_maskz_scalef_pd(0xFF, x.raw.raw, n.raw.raw)};
+  }
+#else
   // Two factors, since the power itself may be out of range while the result is not.
   const auto exponent = integer_in(rounded);
   const decltype(exponent) half = hn::ShiftRight<1>(exponent.raw);
   return x * power_of_two<T>(half) * power_of_two<T>(exponent - half);
+#endif
 }
 
 template <class T>
 HWY_INLINE Lanes<T> exp(Lanes<T> x) {
   using F = RealFormat<T>;
-  // Past this the result is 0 or infinity. The comparisons let NaN through.
+  // Past this the result is 0 or infinity.
   constexpr T limit = F::single ? 105 : 746;
-  x = where(x > limit, limit, where(x < -limit, -limit, x));
+  x = at_least(at_most(x, limit), -limit);
 
   // exp(x) = 2^n exp(r), with |r| <= log(2) / 2.
   const Lanes<T> rounded = fma(x, std::numbers::log2e_v<T>, F::rounder);
@@ -108,11 +125,8 @@ HWY_INLINE Lanes<T> exp_of_negative(Lanes<T> x) {
   const Lanes<T> rounded = fma(x, std::numbers::log2e_v<T>, rounder);
   const Lanes<T> n = rounded - rounder;
   const Lanes<T> r = fma(n, -F::ln2_low, fma(n, -F::ln2_high, x));
-  const auto exponent = rounded.template bits_as<std::make_unsigned_t<typename F::Bits>>();
-  const Lanes<T> power =
-      hn::BitCast(typename Lanes<T>::Tag(), hn::ShiftLeft<F::fraction_bits>(exponent.raw));
   const Mask<T> vanishes = x < (F::single ? -105 : -746);
-  return hn::IfThenZeroElse(vanishes.raw, (polynomial(r, terms) * power).raw);
+  return hn::IfThenZeroElse(vanishes.raw, (polynomial(r, terms) * as_exponent(rounded)).raw);
 }
 
 /// log(x) = n log(2) + f - correction, where `n` and `f` are exact and `correction` is small.

@@ -183,6 +183,19 @@ HWY_INLINE Lanes<T> greater_or(Lanes<T> a, Lanes<T> b) {
   return HWY_ARCH_X86 ? Lanes<T>(hn::Max(a.raw, b.raw)) : where(a > b, a, b);
 }
 
+// Bounds that are not NaN. Where `x` is, x86's instructions give their second operand.
+
+template <class T>
+HWY_INLINE Lanes<T> at_most(Lanes<T> x, std::type_identity_t<Lanes<T>> high) {
+  constexpr bool has_instruction = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2;
+  return has_instruction ? Lanes<T>(hn::Min(high.raw, x.raw)) : where(x > high, high, x);
+}
+template <class T>
+HWY_INLINE Lanes<T> at_least(Lanes<T> x, std::type_identity_t<Lanes<T>> low) {
+  constexpr bool has_instruction = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2;
+  return has_instruction ? Lanes<T>(hn::Max(low.raw, x.raw)) : where(x < low, low, x);
+}
+
 /// The lanes combined pairwise into one value.
 template <class T, class Combine>
 HWY_INLINE T fold(Lanes<T> values, [[maybe_unused]] Combine combine) {

@@ -22,7 +22,7 @@ template <class T>
 HWY_INLINE Lanes<T> exp2(Lanes<T> x) {
   using F = RealFormat<T>;
   constexpr int limit = F::bias + F::fraction_bits + 2;
-  x = clamp(x, -limit, limit);
+  x = at_least(at_most(x, limit), -limit);
   const Lanes<T> rounded = x + F::rounder;
   static constexpr auto terms = series<T, (F::single ? 8 : 14)>([](int k) {
     long double term = inverse_factorial(k);
@@ -36,7 +36,7 @@ HWY_INLINE Lanes<T> exp2(Lanes<T> x) {
 template <class T>
 HWY_INLINE Lanes<T> quarter_expm1(Lanes<T> x) {
   using F = RealFormat<T>;
-  x = clamp(x, -40, (F::bias + 2.25) * std::numbers::ln2);
+  x = at_least(at_most(x, (F::bias + 2.25) * std::numbers::ln2), -40);
 
   // exp(x) = 2^n (1 + r_high + rest). The large terms cancel first, while they are exact.
   const Lanes<T> rounded = fma(x, std::numbers::log2e_v<T>, F::rounder);
@@ -169,8 +169,20 @@ HWY_INLINE Lanes<T> cosh(Lanes<T> x) {
 
 template <class T>
 HWY_INLINE Lanes<T> tanh(Lanes<T> x) {
-  const Lanes<T> q = quarter_expm1(2 * abs(x));
-  return where(abs(x) < negligible<T>, x, times_sign(q / (q + 0.5), x));
+  using F = RealFormat<T>;
+  // Past this the result rounds to 1.
+  const Lanes<T> a = at_most(abs(x), F::single ? 10 : 20);
+
+  // With q = (exp(2a) - 1) / 2 = 2^n (p + 1/2) - 1/2, the result is q / (q + 1). One part of log(2)
+  // is enough, since the result flattens faster than its multiples lose digits.
+  constexpr T rounder = F::rounder + F::bias;
+  const Lanes<T> rounded = fma(a, 2 * std::numbers::log2e, rounder);
+  const Lanes<T> r = fma(rounded - rounder, -std::numbers::ln2 / 2, a);
+  static constexpr auto terms = series<T, (F::single ? 6 : 12)>([](int k) { return inverse_factorial(k + 2) * (2 << k); });
+  const Lanes<T> p = fma(r * r, polynomial(r, terms), r);
+  const Lanes<T> power = as_exponent(rounded);
+  const Lanes<T> q = fma(power, p, fma(power, 0.5, -0.5));
+  return times_sign(q / (q + 1), x);
 }
 
 /// log(2x) where `x` is so large that its square may overflow, and `log1p(otherwise)` elsewhere.
