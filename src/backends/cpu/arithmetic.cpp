@@ -124,11 +124,14 @@ bool run_arithmetic(const kernel::Elementwise& op, Views in, const View& y) {
     return false;
   }
   tiling.enlarge();
+  const bool streams_rows = streams && tiling.row_length() >= block_capacity;
   const auto leaf =
       visit_float_dtype(y.dtype, []<class T>() { return WEFT_FOR_ACTIVE_ISA(arithmetic_tile<T>); });
   tiling.share_out([&](int64_t first, int64_t last) {
     for (Tiling::Cursor cursor(tiling, first); first < last; ++first, cursor.advance()) {
-      leaf(op.formula, *cursor, streams && tiling.row_length() >= block_capacity);
+      // A line that is fetched would undo the gain of streaming to it.
+      tiling.look_past(*cursor, streams_rows ? 1 : 0);
+      leaf(op.formula, *cursor, streams_rows);
     }
   });
   return true;

@@ -15,6 +15,7 @@ void copy(const View& from, const View& to) {
   tiling.share_out([&](int64_t first, int64_t last) {
     for (Tiling::Cursor cursor(tiling, first); first < last; ++first, cursor.advance()) {
       const Tile& tile = *cursor;
+      tiling.look_past(tile);
       copy_block(tile.blocks[1], tile.blocks[0], tile.rows, tile.columns);
     }
   });

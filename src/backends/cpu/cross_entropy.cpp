@@ -3,6 +3,7 @@
 
 #include "backends/cpu/copy.h"
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/lookahead.h"
 #include "backends/cpu/softmax_rows.h"
 #include "core/dtype.h"
 #include "core/fail.h"
@@ -41,8 +42,12 @@ class Batch {
   }
 
   void for_each_row(const auto& body) const {
+    const Lookahead ahead(logits_.view());
     parallel_for(rows, grain_for(2 * classes + 64), [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end; ++row) body(row);
+      for (int64_t row = begin; row < end; ++row) {
+        ahead.reach(row * classes, classes);
+        body(row);
+      }
     });
   }
 
@@ -82,7 +87,9 @@ void run(const kernel::CrossEntropyBackward& op, Views in, Views out) {
   visit_float_dtype(out[0].dtype, [&]<class T>() {
     const auto softmax = SoftmaxRows<T>::active().softmax;
     const T scale = *g.data<T>() / static_cast<T>(batch.counted);
+    const Lookahead ahead(gradient.view());
     batch.for_each_row([&](int64_t row) {
+      ahead.reach(row * batch.classes, batch.classes);
       T* const to = gradient.data<T>() + row * batch.classes;
       if (batch.counts(row)) {
         softmax(batch.logits<T>(row), to, batch.classes, scale);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/lookahead.h"
 #include "core/arithmetic.h"
 #include "core/blocks.h"
 #include "core/parallel.h"
@@ -25,14 +26,28 @@ bool is_flat(const Loop& loop) {
 
 int64_t blocks_in(const Loop& flat) { return ceil_div(flat.operands[0]->numel(), block_capacity); }
 
-void run_blocks(const Loop& flat, int64_t first, int64_t last) {
-  const int64_t begin = first * block_capacity;
-  const int64_t end = std::min(last * block_capacity, flat.operands[0]->numel());
+void run_elements(const Loop& flat, int64_t begin, int64_t end) {
   std::array<std::byte*, most_operands> pointers{};
   for (size_t v = 0; v < flat.operands.size(); ++v) {
     pointers[v] = flat.operands[v]->data + begin * element_size(flat.operands[v]->dtype);
   }
   flat.leaf(pointers.data(), end - begin, flat.attributes);
+}
+
+void run_blocks(const Loop& flat, int64_t first, int64_t last) {
+  const View& y = *flat.operands[0];
+  const int64_t end = std::min(last * block_capacity, y.numel());
+  if (last - first < tile_grain || !Lookahead(y).is_needed())
+    return run_elements(flat, first * block_capacity, end);
+
+  Vector<Lookahead> aheads;
+  for (const View* operand : flat.operands) {
+    if (operand == &y || operand->data != y.data) aheads.emplace_back(*operand);
+  }
+  for (int64_t at = first * block_capacity; at < end; at += block_capacity) {
+    for (const Lookahead& ahead : aheads) ahead.reach(at, block_capacity);
+    run_elements(flat, at, std::min(at + block_capacity, end));
+  }
 }
 
 bool first_results_overlap(std::span<const Loop> loops) {
@@ -90,6 +105,7 @@ void run_tiles(const Loop& loop, const Tiling& tiling, int64_t first, int64_t la
   std::array<std::byte*, most_operands> pointers{};
   for (Tiling::Cursor cursor(tiling, first); first < last; ++first, cursor.advance()) {
     const Tile& tile = *cursor;
+    tiling.look_past(tile);
     for (int v = 0; v < count; ++v) {
       pointers[v] = stages[v].place_for(tile.blocks[v], tile);
       if (pointers[v] != tile.blocks[v].data && (v >= loop.results || loop.updates)) {

@@ -9,6 +9,7 @@
 #include "backends/cpu/block.h"
 #include "backends/cpu/copy.h"
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/lookahead.h"
 #include "backends/cpu/reduce_slab.h"
 #include "core/arithmetic.h"
 #include "core/dtype.h"
@@ -43,6 +44,7 @@ struct Remainder {
   std::byte* data;
   DType dtype;
   Vector<Axis> axes;
+  Lookahead ahead{};
 
   void append(Axis axis) {
     if (axis.size == 1) return;
@@ -137,6 +139,7 @@ class Pass {
       std::swap(block.row_step, block.column_step);
       std::swap(rows, columns);
     }
+    if (block.is_dense(rows, columns)) input_.ahead.reach(offset, rows * columns);
     if (!is_direct()) {
       const Block staged = Block::dense(staging, compute_, columns);
       copy_block(std::exchange(block, staged), staged, rows, columns);
@@ -211,7 +214,7 @@ void run(const kernel::Reduce& op, Views in, Views out) {
 
   const Dims order = memory_order(x);
   Shape kept = x.shape;
-  Remainder all{x.data, x.dtype, {}};
+  Remainder all{x.data, x.dtype, {}, Lookahead(x)};
   for (const int64_t d : order) {
     const bool reduced = (op.dims >> d & 1) != 0;
     if (reduced) kept[d] = 1;

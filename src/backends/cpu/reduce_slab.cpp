@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "backends/cpu/block.h"
-#include "backends/cpu/prefetch.h"
 #include "backends/cpu/simd/isa.h"
 #include "core/dtype.h"
 
@@ -38,15 +37,11 @@ HWY_INLINE Lanes<T> load_term(const T* from, int64_t n) {
 
 template <class T, class Combine, Term Kind = Term::itself>
 HWY_FLATTEN void reduce_across(const Slab& slab) {
-  // The hardware's own prefetcher starts afresh on each page.
-  constexpr int64_t page = 4096 / sizeof(T);
   for (int64_t r = 0; r < slab.rows; ++r) {
     const T* const row = static_cast<const T*>(slab.data) + r * slab.row_step;
     static_cast<T*>(slab.values)[r] =
-        fold_vectors<T>(slab.columns, Combine(), [row](int64_t i, int64_t n) {
-          prefetch(row, i + page);
-          return load_term<Kind>(row + i, n);
-        });
+        fold_vectors<T>(slab.columns, Combine(),
+                        [row](int64_t i, int64_t n) { return load_term<Kind>(row + i, n); });
   }
 }
 

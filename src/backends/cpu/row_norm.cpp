@@ -6,6 +6,7 @@
 
 #include "backends/cpu/copy.h"
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/lookahead.h"
 #include "backends/cpu/simd/isa.h"
 #include "core/arithmetic.h"
 #include "core/parallel.h"
@@ -101,8 +102,10 @@ void run(const kernel::RowNorm& op, Views in, Views out) {
   visit_float_dtype(in[0].dtype, [&]<class T>() {
     const auto leaf = WEFT_FOR_ACTIVE_ISA(normalise_rows<T>);
     const int64_t together = ceil_div(512, std::max<int64_t>(length, 1));
+    const std::array aheads{Lookahead(x.view()), Lookahead(y.view())};
     parallel_for(in[0].shape[0], grain_for(length + 64), [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; row += together) {
+        for (const Lookahead& ahead : aheads) ahead.reach(row * length, together * length);
         leaf(op, std::min(together, end - row), length, x.data<T>() + row * length,
              data_or_null<T>(in.optional(1)), data_or_null<T>(in.optional(2)),
              y.data<T>() + row * length, out[1].as<T>() + 2 * row);

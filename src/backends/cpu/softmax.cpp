@@ -1,5 +1,6 @@
 #include "backends/cpu/copy.h"
 #include "backends/cpu/kernels.h"
+#include "backends/cpu/lookahead.h"
 #include "backends/cpu/softmax_rows.h"
 #include "core/arithmetic.h"
 #include "core/dtype.h"
@@ -23,11 +24,15 @@ class Rows {
   [[nodiscard]] const Layout& layout() const { return layout_; }
   [[nodiscard]] int64_t length() const { return length_; }
 
-  /// Calls `body(offset)` for each row.
-  void for_each(const auto& body) const {
+  /// Calls `body(offset)` for each row of `views`.
+  void for_each(const auto& body, const auto&... views) const {
+    const std::array aheads{Lookahead(views.view())...};
     parallel_for(layout_.numel() / length_, grain_for(2 * length_ + 64),
                  [&](int64_t begin, int64_t end) {
-                   for (int64_t row = begin; row < end; ++row) body(row * length_);
+                   for (int64_t row = begin; row < end; ++row) {
+                     for (const Lookahead& ahead : aheads) ahead.reach(row * length_, length_);
+                     body(row * length_);
+                   }
                  });
   }
 
@@ -74,13 +79,15 @@ void run(const kernel::Softmax& op, Views in, Views out) {
   const StagedOutput y(out[0], rows.layout());
   visit_float_dtype(out[0].dtype, [&]<class T>() {
     const auto leaves = SoftmaxRows<T>::active();
-    rows.for_each([&](int64_t at) {
-      if (op.log) {
-        leaves.log_softmax(x.data<T>() + at, y.data<T>() + at, rows.length());
-      } else {
-        leaves.softmax(x.data<T>() + at, y.data<T>() + at, rows.length(), 1);
-      }
-    });
+    rows.for_each(
+        [&](int64_t at) {
+          if (op.log) {
+            leaves.log_softmax(x.data<T>() + at, y.data<T>() + at, rows.length());
+          } else {
+            leaves.softmax(x.data<T>() + at, y.data<T>() + at, rows.length(), 1);
+          }
+        },
+        x, y);
   });
   y.write_back();
 }
@@ -93,9 +100,11 @@ void run(const kernel::SoftmaxBackward& op, Views in, Views out) {
   visit_float_dtype(out[0].dtype, [&]<class T>() {
     const auto leaves = SoftmaxRows<T>::active();
     const auto leaf = op.log ? leaves.log_softmax_backward : leaves.softmax_backward;
-    rows.for_each([&](int64_t at) {
-      leaf(g.data<T>() + at, y.data<T>() + at, dx.data<T>() + at, rows.length());
-    });
+    rows.for_each(
+        [&](int64_t at) {
+          leaf(g.data<T>() + at, y.data<T>() + at, dx.data<T>() + at, rows.length());
+        },
+        g, y, dx);
   });
   dx.write_back();
 }

@@ -14,6 +14,8 @@ Tiling::Tiling(std::span<const View* const> views) : views_(views) {
   axes_[0].span = std::min(axes_[0].size, block_capacity / least_rows);
   axes_[1].span = std::min(axes_[1].size, block_capacity / axes_[0].span);
   count_tiles();
+  if (count_ < tile_grain) return;
+  for (size_t v = 0; v < views.size(); ++v) aheads_[v] = Lookahead(*views[v]);
 }
 
 bool Tiling::has_long_rows() const {
@@ -36,6 +38,16 @@ void Tiling::count_tiles() {
 void Tiling::share_out(RangeBody body) const {
   const int64_t elements = axes_[0].span * axes_[1].span + 64;
   parallel_for(count_, ceil_div(tile_grain * block_capacity, elements), body);
+}
+
+void Tiling::look_past(const Tile& tile, size_t first_view) const {
+  for (size_t v = first_view; v < views_.size(); ++v) {
+    const Block& block = tile.blocks[v];
+    if (aheads_[v].is_needed() && block.is_dense(tile.rows, tile.columns)) {
+      aheads_[v].reach((block.data - views_[v]->data) / element_size(block.dtype),
+                       tile.rows * tile.columns);
+    }
+  }
 }
 
 void Tiling::merge_axes() {

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "backends/cpu/block.h"
+#include "backends/cpu/lookahead.h"
 #include "core/layout.h"
 #include "core/parallel.h"
 
@@ -42,6 +43,9 @@ class Tiling {
   /// Calls `body(first, last)` on ranges of tiles, from several threads.
   void share_out(RangeBody body) const;
 
+  /// Call it before each tile, to fetch what follows in the large views from `first_view` on.
+  void look_past(const Tile& tile, size_t first_view = 0) const;
+
   /// Goes through the tiles in order.
   class Cursor {
    public:
@@ -72,6 +76,7 @@ class Tiling {
   bool choose_row_axis();
 
   std::span<const View* const> views_;
+  std::array<Lookahead, most_operands> aheads_;
   /// From the fastest to the slowest, and at least two.
   std::array<Axis, max_rank> axes_;
   int rank_ = 0;
