@@ -166,6 +166,15 @@ HWY_INLINE Lanes<T> where(Mask<T> mask, std::type_identity_t<Lanes<T>> yes,
   return hn::IfThenElse(mask.raw, yes.raw, no.raw);
 }
 
+/// For a vector that is loaded and then used several times. GCC would load it again for each use.
+template <class T>
+HWY_INLINE Lanes<T> in_register(Lanes<T> x) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  asm("" : "+v"(x.raw.raw));
+#endif
+  return x;
+}
+
 /// NaN if either is.
 template <class T>
 HWY_INLINE Lanes<T> maximum(Lanes<T> a, Lanes<T> b) {

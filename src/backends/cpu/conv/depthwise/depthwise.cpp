@@ -38,7 +38,9 @@ class Axis {
 
   void find_taps(int64_t target, Vector<Tap>& taps) const {
     taps.clear();
-    for (int64_t tap = 0; tap < size_; ++tap) {
+    for (int64_t i = 0; i < size_; ++i) {
+      // In the order of the source.
+      const int64_t tap = tap_step_ > 0 ? i : size_ - 1 - i;
       const std::optional source = source_of(target, tap);
       if (source && *source >= 0 && *source < sources) taps.push_back({tap, *source});
     }
@@ -53,6 +55,12 @@ class Axis {
       }
     }
     return all;
+  }
+
+  /// Whether each tap of a position reads what the tap before it reads at the next position.
+  [[nodiscard]] bool slides(const Stretch& stretch) const {
+    return stretch.taps.size() > 1 &&
+           stretch.taps[1].source - stretch.taps[0].source == source_step;
   }
 
   int64_t targets;
@@ -124,7 +132,8 @@ class Runs {
         // A lone pixel has no step, and a huge stride might overflow one.
         const int64_t step = stretch.count > 1 ? channels : 0;
         body(DepthwiseRun{taps, channels, stretch.count, across_.source_step * step,
-                          across_.target_step * step},
+                          across_.target_step * step,
+                          across_.slides(stretch) ? std::ssize(stretch.taps) : 1},
              (row * across_.targets + stretch.first) * channels);
       }
     }

@@ -14,49 +14,102 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-/// These many pixels share each load of the weights.
-template <class T, int Pixels>
-HWY_INLINE void weigh_pixels(const DepthwiseRun& run, const T* source, const T* weights,
-                             const T* bias, T* target) {
+/// This many pixels share each load of the weights.
+constexpr int together = 6;
+
+/// A row of `Width` taps shares each load of a pixel.
+template <class T, int Width>
+HWY_INLINE void weigh_together(const DepthwiseRun& run, const T* source, const T* weights,
+                               const T* bias, T* target) {
   using V = Lanes<T>;
   const int64_t source_step = run.source_step;
   const int64_t target_step = run.target_step;
   for_each_vector<T>(run.channels, [=, taps = run.taps](int64_t c, int64_t n) {
-    // The last tap is the one that meets new memory, in steps that the hardware does not follow.
-    if (Pixels > 1 && c * sizeof(T) % 64 == 0 && !taps.empty()) {
+    // The last tap meets new memory in steps that the hardware does not follow. So the next pixels
+    // are fetched meanwhile, in order.
+    if (constexpr int64_t line = 64 / sizeof(T); c % line == 0 && !taps.empty()) {
 #pragma GCC unroll 6
-      for (int i = Pixels; i < 2 * Pixels; ++i) {
-        prefetch(source, taps.back().source + i * source_step + c);
-        prefetch(target, i * target_step + c);
+      for (int i = 0; i < together; ++i) {
+        const int64_t at = c * together + i * line;
+        prefetch<Into::l1>(source, taps.back().source + together * source_step + at);
+        prefetch<Into::l1>(target, together * target_step + at);
       }
     }
-    V sums[Pixels];
+    V sums[together];
     for (V& sum : sums) sum = bias != nullptr ? V::load(bias + c, n) : V(0);
-    for (const DepthwiseTap& tap : taps) {
-      const V weight = V::load(weights + tap.weights + c, n);
-      const T* const first = source + tap.source + c;
-#pragma GCC unroll 6
-      for (int i = 0; i < Pixels; ++i) {
-        sums[i] = fma(V::load(first + i * source_step, n), weight, sums[i]);
+    for (size_t tap = 0; tap < taps.size(); tap += Width) {
+      V row[Width];
+      for (int j = 0; j < Width; ++j) row[j] = V::load(weights + taps[tap + j].weights + c, n);
+      const T* from = source + taps[tap].source + c;
+#pragma GCC unroll 12
+      for (int i = 0; i < together + Width - 1; ++i) {
+        if (i > 0) from += source_step;
+        // Hides the sum from the compiler, which would otherwise keep each multiple of the step.
+        asm("" : "+r"(from));
+        const V pixel = Width > 1 ? in_register(V::load(from, n)) : V::load(from, n);
+#pragma GCC unroll 7
+        for (int j = 0; j < Width; ++j) {
+          if (j <= i && i - j < together) sums[i - j] = fma(pixel, row[j], sums[i - j]);
+        }
       }
     }
 #pragma GCC unroll 6
-    for (int i = 0; i < Pixels; ++i) sums[i].store(target + i * target_step + c, n);
+    for (int i = 0; i < together; ++i) sums[i].store(target + i * target_step + c, n);
   });
 }
 
-template <class T>
-HWY_FLATTEN void weigh(const DepthwiseRun& run, const T* source, const T* weights, const T* bias,
-                       T* target) {
-  constexpr int together = 6;
-  int64_t i = 0;
-  for (; i + together <= run.pixels; i += together) {
-    weigh_pixels<T, together>(run, source + i * run.source_step, weights, bias,
-                              target + i * run.target_step);
+/// For a run of at least `together` pixels.
+template <class T, int Width>
+HWY_FLATTEN void weigh_long(const DepthwiseRun& run, const T* source, const T* weights,
+                            const T* bias, T* target) {
+  for (int64_t next = 0; next < run.pixels; next += together) {
+    // The last group steps back to stay inside, and writes a few pixels again.
+    const int64_t i = std::min(next, run.pixels - together);
+    weigh_together<T, Width>(run, source + i * run.source_step, weights, bias,
+                             target + i * run.target_step);
   }
-  for (; i < run.pixels; ++i) {
-    weigh_pixels<T, 1>(run, source + i * run.source_step, weights, bias,
-                       target + i * run.target_step);
+}
+
+/// One pixel at a time, as at an edge. Several vectors of channels go together instead, or each
+/// multiply-add would wait for the one before.
+template <class T>
+HWY_FLATTEN void weigh_short(const DepthwiseRun& run, const T* source, const T* weights,
+                             const T* bias, T* target) {
+  using V = Lanes<T>;
+  const auto weigh_vectors = [=, taps = run.taps]<int Vectors>(const T* from, T* to, int64_t c,
+                                                               int64_t n) {
+    V sums[Vectors];
+    for (int j = 0; j < Vectors; ++j)
+      sums[j] = bias != nullptr ? V::load(bias + c + j * n, n) : V(0);
+    for (const DepthwiseTap& tap : taps) {
+      for (int j = 0; j < Vectors; ++j) {
+        sums[j] = fma(V::load(from + tap.source + c + j * n, n),
+                      V::load(weights + tap.weights + c + j * n, n), sums[j]);
+      }
+    }
+    for (int j = 0; j < Vectors; ++j) sums[j].store(to + c + j * n, n);
+  };
+  for (int64_t i = 0; i < run.pixels; ++i) {
+    const T* const from = source + i * run.source_step;
+    T* const to = target + i * run.target_step;
+    int64_t c = 0;
+    for (; c + 4 * V::count <= run.channels; c += 4 * V::count) {
+      weigh_vectors.template operator()<4>(from, to, c, V::count);
+    }
+    for_each_vector<T>(run.channels - c, [&](int64_t more, int64_t n) {
+      weigh_vectors.template operator()<1>(from, to, c + more, n);
+    });
+  }
+}
+
+template <class T>
+void weigh(const DepthwiseRun& run, const T* source, const T* weights, const T* bias, T* target) {
+  if (run.pixels < together) return weigh_short(run, source, weights, bias, target);
+  switch (run.row_taps) {
+    case 3: return weigh_long<T, 3>(run, source, weights, bias, target);
+    case 5: return weigh_long<T, 5>(run, source, weights, bias, target);
+    case 7: return weigh_long<T, 7>(run, source, weights, bias, target);
+    default: return weigh_long<T, 1>(run, source, weights, bias, target);
   }
 }
 

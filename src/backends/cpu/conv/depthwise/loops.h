@@ -18,6 +18,8 @@ struct DepthwiseRun {
   int64_t pixels;
   int64_t source_step;
   int64_t target_step;
+  /// The taps come in rows of this many, each `source_step` after the one before. It may be 1.
+  int64_t row_taps;
 };
 
 /// The leaf loops under depthwise convolution. The lanes of a vector are channels.
