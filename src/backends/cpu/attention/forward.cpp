@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "backends/cpu/attention/problem.h"
+#include "backends/cpu/gemm/dot_loops.h"
 #include "backends/cpu/gemm/packed.h"
 #include "core/parallel.h"
 #include "weft/core/threads.h"
@@ -63,7 +64,7 @@ class Attender {
     for (int64_t i = 0; i < rows; ++i) {
       T* const row = &scores_[i * step];
       const int64_t seen = p_.keys_of(first + i);
-      if (!packs_) kernel_.dots(q.row(first + i), k, seen, p_.key_size, row);
+      if (!packs_) dot_products<T>({{q.row(first + i), 0, 1}, 1}, {k, seen}, p_.key_size, row);
       const T* const mask = p_.mask_row({batch, head, first + i}, loops_, mask_.data());
       const Weighing<T> weights = loops_.weigh(row, mask, seen, static_cast<T>(p_.op.scale));
       dropout_.draw_for(batch, head, first + i);
@@ -83,7 +84,6 @@ class Attender {
   const AttentionProblem& p_;
   const View& y_;
   T* totals_;
-  Microkernel<T> kernel_ = Microkernel<T>::active();
   ScoreRows<T> loops_ = ScoreRows<T>::active();
   int64_t height_;
   bool packs_;

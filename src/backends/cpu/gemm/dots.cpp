@@ -1,8 +1,8 @@
 #include "backends/cpu/gemm/dots.h"
 
 #include <algorithm>
-#include <array>
 
+#include "backends/cpu/gemm/dot_loops.h"
 #include "core/arithmetic.h"
 #include "core/blocks.h"
 #include "core/parallel.h"
@@ -10,52 +10,53 @@
 namespace weft::cpu {
 namespace {
 
-/// Contiguous runs of a product's depth.
+/// `dot_products`, with the sums of each `chunk` of the depth added up in double.
 template <class T>
-struct Runs {
-  Matrix<T> rows;
-  int64_t count;
-};
+void sum_in_chunks(Runs<T> few, Runs<T> many, int64_t depth, int64_t chunk, T* sums) {
+  if (depth <= chunk) return dot_products(few, many, depth, sums);
+  Vector<double> totals(static_cast<size_t>(few.count * many.count));
+  for (int64_t k = 0; k < depth; k += chunk) {
+    dot_products<T>({few.rows.from(0, k), few.count}, {many.rows.from(0, k), many.count},
+                    std::min(chunk, depth - k), sums);
+    for (size_t i = 0; i < totals.size(); ++i) totals[i] += sums[i];
+  }
+  std::ranges::transform(totals, sums, [](double total) { return static_cast<T>(total); });
+}
 
-/// Calls `give(i, j, sum)` with the dot product of run `i` of `few` and run `j` of `many`.
-template <class T>
-void for_each_dot(Runs<T> few, Runs<T> many, int64_t depth, const auto& give) {
+/// Computes `problem` as the dot products of the runs of `few` with those of `many`. `FewRows` says
+/// whether `few` are its rows, or else its columns.
+template <bool FewRows, class T>
+void multiply_runs(const Gemm<T>& problem, Runs<T> few, Runs<T> many) {
   constexpr int64_t band = 8;
-  const auto kernel = Microkernel<T>::active();
+  // The most runs of `many` in one call.
+  constexpr int64_t batch = 16 * band;
   // Each lane adds up this many products before its sum joins a total in double.
-  const int64_t chunk = 512 * kernel.lanes;
-  const int64_t cycles = few.count * band * depth / 4;
+  const int64_t chunk = 512 * Microkernel<T>::active().lanes;
+  const int64_t cycles = (few.count + 1) * band * problem.depth / 8;
   parallel_for(ceil_div(many.count, band), grain_for(cycles), [&](int64_t begin, int64_t end) {
-    std::array<T, band> sums;
-    for (int64_t first = begin * band; first < end * band; first += band) {
-      const int64_t count = std::min(band, many.count - first);
+    const Gemm<T> p = problem;
+    const Scratch<T> sums(few.count * batch);
+    for (int64_t first = begin * band; first < end * band; first += batch) {
+      const int64_t count = std::min({batch, end * band - first, many.count - first});
+      sum_in_chunks<T>(few, {many.rows.from(first, 0), count}, p.depth, chunk, sums.data());
       for (int64_t i = 0; i < few.count; ++i) {
-        std::array<double, band> totals{};
-        for (int64_t k = 0; k < depth; k += chunk) {
-          kernel.dots(few.rows.from(i, k).data, many.rows.from(first, k), count,
-                      std::min(chunk, depth - k), sums.data());
-          for (int64_t j = 0; j < count; ++j) totals[j] += sums[j];
+        for (int64_t j = 0; j < count; ++j) {
+          const int64_t column = FewRows ? first + j : i;
+          T& c = p.c[(FewRows ? i : first + j) * p.columns + column];
+          const T start = p.accumulates ? c : (p.bias != nullptr ? p.bias[column] : 0);
+          c = start + p.alpha * sums[i * count + j];
         }
-        for (int64_t j = 0; j < count; ++j) give(i, first + j, static_cast<T>(totals[j]));
       }
     }
   });
-}
-
-template <class T>
-void store(const Gemm<T>& p, int64_t row, int64_t column, T sum) {
-  T& c = p.c[row * p.columns + column];
-  const T start = p.accumulates ? c : (p.bias != nullptr ? p.bias[column] : 0);
-  c = start + p.alpha * sum;
 }
 
 }  // namespace
 
 template <class T>
 void multiply_few_rows(const Gemm<T>& problem) {
-  for_each_dot<T>({problem.a, problem.rows}, {problem.b.transposed(), problem.columns},
-                  problem.depth,
-                  [&](int64_t row, int64_t column, T sum) { store(problem, row, column, sum); });
+  multiply_runs<true, T>(problem, {problem.a, problem.rows},
+                         {problem.b.transposed(), problem.columns});
 }
 
 template <class T>
@@ -65,8 +66,8 @@ void multiply_few_columns(const Gemm<T>& problem) {
   for (int64_t j = 0; j < problem.columns; ++j) {
     for (int64_t k = 0; k < depth; ++k) columns[j * depth + k] = *problem.b.from(k, j).data;
   }
-  for_each_dot<T>({{columns.data(), depth, 1}, problem.columns}, {problem.a, problem.rows}, depth,
-                  [&](int64_t column, int64_t row, T sum) { store(problem, row, column, sum); });
+  multiply_runs<false, T>(problem, {{columns.data(), depth, 1}, problem.columns},
+                          {problem.a, problem.rows});
 }
 
 template void multiply_few_rows(const Gemm<float>&);

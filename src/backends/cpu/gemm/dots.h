@@ -10,8 +10,9 @@ inline constexpr int64_t few_rows = 4;
 
 /// Whether each element of the product is best computed as a dot product of two contiguous runs.
 template <class T>
-[[nodiscard]] bool goes_by_dots(int64_t rows, Matrix<T> a, Matrix<T> b) {
-  return rows <= few_rows && a.column_step == 1 && b.row_step == 1;
+[[nodiscard]] bool goes_by_dots(int64_t rows, int64_t depth, Matrix<T> a, Matrix<T> b) {
+  // The longer the runs, the less it costs to add up each one's lanes.
+  return rows <= (depth >= 256 ? 2 : 1) * few_rows && a.column_step == 1 && b.row_step == 1;
 }
 
 /// For a product that `goes_by_dots`.

@@ -189,7 +189,7 @@ void gemm(const Gemm<T>& problem) {
     // What is now B is not the frozen factor.
     p.packings = nullptr;
   }
-  if (!p.in_pairs && goes_by_dots(p.rows, p.a, p.b)) {
+  if (!p.in_pairs && goes_by_dots(p.rows, p.depth, p.a, p.b)) {
     multiply_few_rows(p);
   } else if (!p.in_pairs && has_few_columns(p)) {
     multiply_few_columns(p);

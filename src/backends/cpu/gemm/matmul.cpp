@@ -96,7 +96,7 @@ void multiply(const kernel::Matmul& op, Views in, const View& y, bool in_pairs =
   const bool is_small =
       rows <= 32 && columns > 1 && columns <= 128 && rows * columns <= 1024 && depth <= 256;
   if (is_small && !is_one_tall_matrix(a, b, rows) && in_one_pass && c == nullptr && !in_pairs &&
-      !goes_by_dots(rows, a[0], b[0])) {
+      !goes_by_dots(rows, depth, a[0], b[0])) {
     return multiply_small<T>(a, b, {rows, columns, depth}, y.numel() / (rows * columns), y.as<T>());
   }
   Packings* const packings = in[1].dtype == y.dtype && b.advances_by(0) ? in[1].packings : nullptr;

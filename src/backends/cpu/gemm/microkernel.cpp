@@ -287,35 +287,11 @@ Panels<T> pack(Matrix<T> b, int64_t depth, int64_t columns, int64_t width, T* sp
 }
 
 template <class T>
-HWY_FLATTEN void dots(const T* x, Matrix<T> rows, int64_t count, int64_t depth, T* y) {
-  using V = Lanes<T>;
-  // Eight rows give both multiply-add units enough independent sums.
-  constexpr int64_t together = 8;
-  for (int64_t first = 0; first < count; first += together) {
-    const T* row[together];
-    V sums[together];
-    for (int64_t j = 0; j < together; ++j) {
-      row[j] = rows.from(std::min(first + j, count - 1), 0).data;
-      sums[j] = 0;
-    }
-    for_each_vector<T>(depth, [&](int64_t k, int64_t n) {
-      const V factor = V::load(x + k, n);
-#pragma GCC unroll 8
-      for (int64_t j = 0; j < together; ++j) sums[j] = fma(factor, V::load(row[j] + k, n), sums[j]);
-    });
-#pragma GCC unroll 8
-    for (int64_t j = 0; j < together; ++j) {
-      if (first + j < count) y[first + j] = fold(sums[j], Sum());
-    }
-  }
-}
-
-template <class T>
 Microkernel<T> microkernel() {
   // AVX-512 comes with twice the L2, and needs twice the reuse to keep ahead of memory.
   constexpr int64_t pass_depth = (HWY_TARGET == HWY_AVX3 ? 2 : 1) * 1024 / sizeof(T);
-  Microkernel<T> kernel{Lanes<T>::count, pass_depth,         256 * pass_depth, panel_width<T>,
-                        pack<T>,         multiply<T, false>, dots<T>};
+  Microkernel<T> kernel{Lanes<T>::count, pass_depth, 256 * pass_depth,
+                        panel_width<T>,  pack<T>,    multiply<T, false>};
 #if HWY_TARGET == HWY_AVX3
   if constexpr (std::is_same_v<T, float>) {
     // Intel's is no faster than two multiply-adds.

@@ -75,8 +75,6 @@ struct Microkernel {
   /// `depth * round_up(columns, width)`.
   Panels<T> (*pack)(Matrix<T> b, int64_t depth, int64_t columns, int64_t width, T* space);
   void (*multiply)(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c);
-  /// `y[j]` = the dot product of `x` with row `j` of `rows`, all contiguous and `depth` long.
-  void (*dots)(const T* x, Matrix<T> rows, int64_t count, int64_t depth, T* y);
   /// `multiply` where each element of `a` and `b` is two bfloat16s along `k`; or null.
   void (*multiply_pairs)(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) = nullptr;
 
