@@ -20,6 +20,13 @@ constexpr int64_t l1_bytes = int64_t{32} * 1024;
 /// A matrix of up to this size is likely to be in L3.
 constexpr int64_t near_bytes = int64_t{4} << 20;
 
+/// The hardware fetches ahead in about this many rows of B at once.
+constexpr int64_t streamed_depth = 32;
+/// With up to this many rows of A, a large B is better streamed than packed.
+constexpr int64_t most_streaming_rows = 12;
+/// With up to this many, a B that stays in L2 is not worth packing either.
+constexpr int64_t most_unpacked_rows = 24;
+
 struct Range {
   int64_t first;
   int64_t count;
@@ -32,7 +39,7 @@ class BlockedGemm {
       : p_(problem),
         kernel_(Microkernel<T>::active()),
         width_(kernel_.panel_width(p_.columns)),
-        depth_step_(even_part(p_.depth, kernel_.pass_depth)) {
+        depth_step_(even_part(p_.depth, streams_b() ? streamed_depth : kernel_.pass_depth)) {
     if (p_.in_pairs) kernel_.multiply = kernel_.multiply_pairs;
     // Each block of columns reads A again. If A can stay in L2, smaller blocks leave it room there.
     const bool a_is_far = p_.rows * p_.depth > 2 * kernel_.panel_block;
@@ -75,6 +82,12 @@ class BlockedGemm {
  private:
   static constexpr int64_t size = sizeof(T);
 
+  /// Whether B is large, wide and little used. It is then best read along a few rows at a time.
+  [[nodiscard]] bool streams_b() const {
+    return p_.rows <= most_streaming_rows && p_.b.column_step == 1 && p_.columns > 4 * width_ &&
+           p_.depth * p_.columns > kernel_.panel_block;
+  }
+
   /// A product of few rows is bound by reading B, the more so if B is too large for L2.
   [[nodiscard]] int64_t cycles() const {
     const int64_t elements = p_.columns * p_.depth;
@@ -90,12 +103,20 @@ class BlockedGemm {
     return elements * size <= near_bytes ? 128 : 256;
   }
 
-  /// A row that ends in part of a vector is read on into the next, so the last ones must be packed.
-  [[nodiscard]] bool reads_b_in_place(int64_t columns, int64_t later_rows = 0) const {
+  /// Whether to pack B would cost more than it saves: it is used little, or is in L1 anyway.
+  [[nodiscard]] bool reads_b_in_place() const {
+    if (p_.b.column_step != 1 || p_.b.row_step <= 0) return false;
+    const bool is_near = p_.depth * p_.columns <= kernel_.panel_block;
+    return p_.rows <= (is_near ? most_unpacked_rows : few_rows) || streams_b() ||
+           depth_step_ * p_.b.row_step * size <= l1_bytes;
+  }
+
+  /// How many of a block's columns are read in place. A row that ends in part of a vector is read
+  /// on into the next, so where there is none its last panel must be packed.
+  [[nodiscard]] int64_t columns_in_place(int64_t columns, int64_t later_rows) const {
+    if (!reads_b_in_place()) return 0;
     const bool runs_on = p_.b.row_step == p_.columns && later_rows * p_.columns >= kernel_.lanes;
-    return p_.b.column_step == 1 && p_.b.row_step > 0 &&
-           (columns % kernel_.lanes == 0 || runs_on) &&
-           (p_.rows <= few_rows || depth_step_ * p_.b.row_step * size <= l1_bytes);
+    return columns % kernel_.lanes == 0 || runs_on ? columns : columns / width_ * width_;
   }
 
   /// A column of a transposed A touches one cache line per step, and when the lines are far apart
@@ -106,7 +127,8 @@ class BlockedGemm {
 
   /// All of a frozen B, packed one pass after another; or null.
   [[nodiscard]] const T* kept_panels() const {
-    if (p_.packings == nullptr || reads_b_in_place(p_.columns)) return nullptr;
+    if (p_.packings == nullptr || streams_b() || columns_in_place(p_.columns, 0) == p_.columns)
+      return nullptr;
     const Packings::Key key{reinterpret_cast<intptr_t>(p_.b.data), p_.b.row_step, p_.b.column_step,
                             p_.depth, p_.columns};
     const auto bytes = static_cast<size_t>(p_.depth * round_up(p_.columns, width_) * size);
@@ -119,8 +141,9 @@ class BlockedGemm {
   }
 
   void run_block(Range rows, Range columns, const T* kept) const {
-    const bool packs_b = kept == nullptr && !reads_b_in_place(columns.count);
-    const Scratch<T> packed_b(packs_b ? depth_step_ * block_columns_ : 0);
+    const int64_t most_packed =
+        kept != nullptr ? 0 : columns.count - columns_in_place(columns.count, 0);
+    const Scratch<T> packed_b(depth_step_ * round_up(most_packed, width_));
     const Scratch<T> packed_a(packs_a() ? depth_step_ * packed_a_width : 0);
     const Vector<int64_t> a_columns =
         spaced_offsets(depth_step_, packs_a() ? packed_a_width : p_.a.column_step);
@@ -128,12 +151,16 @@ class BlockedGemm {
     for (int64_t k = 0; k < p_.depth; k += depth_step_) {
       const int64_t depth = std::min(depth_step_, p_.depth - k);
       const Matrix<T> b = p_.b.from(k, columns.first);
-      Panels<T> panels{b.data, columns.count, width_, b.row_step, width_};
+      Panels<T> ready{b.data, columns_in_place(columns.count, p_.depth - k - depth), width_,
+                      b.row_step, width_};
       if (kept != nullptr) {
-        panels = {kept + k * round_up(p_.columns, width_) + columns.first * depth, columns.count,
-                  width_, width_, depth * width_};
-      } else if (!reads_b_in_place(columns.count, p_.depth - k - depth)) {
-        panels = kernel_.pack(b, depth, columns.count, width_, packed_b.data());
+        ready = {kept + k * round_up(p_.columns, width_) + columns.first * depth, columns.count,
+                 width_, width_, depth * width_};
+      }
+      Panels<T> rest{};
+      if (ready.columns < columns.count) {
+        rest = kernel_.pack(b.from(0, ready.columns), depth, columns.count - ready.columns, width_,
+                            packed_b.data());
       }
       const int64_t strip = even_part(rows.count, strip_rows, 12);
       for (int64_t row = rows.first; row < rows.first + rows.count; row += strip) {
@@ -143,8 +170,10 @@ class BlockedGemm {
           kernel_.pack(a.transposed(), depth, count, packed_a_width, packed_a.data());
           a = {packed_a.data(), 1, packed_a_width};
         }
-        run_strip(a, std::span(a_columns).first(depth), {row, count}, panels, columns.first,
-                  k == 0);
+        const auto steps = std::span(a_columns).first(depth);
+        if (ready.columns > 0) run_strip(a, steps, {row, count}, ready, columns.first, k == 0);
+        if (rest.columns > 0)
+          run_strip(a, steps, {row, count}, rest, columns.first + ready.columns, k == 0);
       }
     }
   }
