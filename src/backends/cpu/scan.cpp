@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <type_traits>
 
 #include "backends/cpu/copy.h"
@@ -30,6 +31,8 @@ struct Lines {
   int64_t length;
   int64_t inner;
   bool reverse;
+  /// If the lines are rows, those of `x` may have gaps between them.
+  int64_t x_row_step = length;
 };
 
 template <class T>
@@ -39,29 +42,38 @@ struct Operands {
   T* y;
 };
 
-/// Scans `count` lines that lie `apart`, from the one at `offset`.
+/// Evenly spaced lines.
+template <class Step>
+struct Spacing {
+  int64_t first;
+  Step apart;
+};
+
+/// Scans `count` lines. They may lie further apart in `x` than in the others.
 template <Recurrence Kind, int64_t Capacity, class T>
-void scan_together(Operands<T> operands, Lines lines, int64_t offset, auto count, auto apart) {
+void scan_together(Operands<T> operands, Lines lines, auto count, auto in_x, auto in_y) {
   using Total = std::conditional_t<std::is_integral_v<T>, T, double>;
-  const auto [x, links, y] = operands;
+  const T* const x = operands.x + in_x.first;
+  T* const y = operands.y + in_y.first;
   const int64_t step = lines.reverse ? -lines.inner : lines.inner;
-  const int64_t to_link = lines.reverse ? lines.inner : 0;
-  int64_t start = offset + (lines.reverse ? (lines.length - 1) * lines.inner : 0);
+  const int64_t to_link = in_y.first + (lines.reverse ? lines.inner : 0);
+  int64_t start = lines.reverse ? (lines.length - 1) * lines.inner : 0;
 
   std::array<Total, Capacity> totals;
   for (int64_t line = 0; line < count; ++line) {
-    const int64_t at = start + line * apart;
+    const T first = x[start + line * in_x.apart];
     // A sum starts from zero, which turns a leading -0 into 0.
-    totals[line] = Kind == Recurrence::sum ? Total{0} + x[at] : x[at];
-    y[at] = static_cast<T>(totals[line]);
+    totals[line] = Kind == Recurrence::sum ? Total{0} + first : first;
+    y[start + line * in_y.apart] = static_cast<T>(totals[line]);
   }
   for (int64_t i = 1; i < lines.length; ++i) {
     start += step;
     for (int64_t line = 0; line < count; ++line) {
-      const int64_t at = start + line * apart;
+      const int64_t at = start + line * in_y.apart;
+      const T next = x[start + line * in_x.apart];
       Total& total = totals[line];
-      if constexpr (Kind == Recurrence::linear) total *= links[at + to_link];
-      total = Kind == Recurrence::product ? total * x[at] : total + x[at];
+      if constexpr (Kind == Recurrence::linear) total *= operands.links[at + to_link];
+      total = Kind == Recurrence::product ? total * next : total + next;
       y[at] = static_cast<T>(total);
     }
   }
@@ -69,14 +81,15 @@ void scan_together(Operands<T> operands, Lines lines, int64_t offset, auto count
 
 template <Recurrence Kind, class T>
 void scan_rows(Operands<T> operands, Lines lines) {
-  const int64_t length = lines.length;
-  parallel_for(lines.outer, grain_for(2 * length), [&](int64_t row, int64_t end) {
+  parallel_for(lines.outer, grain_for(2 * lines.length), [&](int64_t row, int64_t end) {
+    const auto from_row = [&](int64_t apart) { return Spacing<int64_t>{row * apart, apart}; };
     for (; row + rows_at_once <= end; row += rows_at_once) {
-      scan_together<Kind, rows_at_once>(operands, lines, row * length, constant<rows_at_once>,
-                                        length);
+      scan_together<Kind, rows_at_once>(operands, lines, constant<rows_at_once>,
+                                        from_row(lines.x_row_step), from_row(lines.length));
     }
     for (; row < end; ++row) {
-      scan_together<Kind, 1>(operands, lines, row * length, constant<1>, length);
+      scan_together<Kind, 1>(operands, lines, constant<1>, from_row(lines.x_row_step),
+                             from_row(lines.length));
     }
   });
 }
@@ -85,15 +98,16 @@ template <Recurrence Kind, class T>
 void scan_columns(Operands<T> operands, Lines lines) {
   const int64_t width = even_part(lines.inner, columns_at_once);
   const int64_t strips = ceil_div(lines.inner, width);
-  parallel_for(lines.outer * strips, grain_for(lines.length * width),
-               [&](int64_t begin, int64_t end) {
-                 for (int64_t strip = begin; strip < end; ++strip) {
-                   const int64_t column = strip % strips * width;
-                   const int64_t offset = strip / strips * lines.length * lines.inner + column;
-                   scan_together<Kind, columns_at_once>(
-                       operands, lines, offset, std::min(width, lines.inner - column), constant<1>);
-                 }
-               });
+  parallel_for(
+      lines.outer * strips, grain_for(lines.length * width), [&](int64_t begin, int64_t end) {
+        for (int64_t strip = begin; strip < end; ++strip) {
+          const int64_t column = strip % strips * width;
+          const Spacing<decltype(constant<1>)> neighbours{
+              strip / strips * lines.length * lines.inner + column, {}};
+          scan_together<Kind, columns_at_once>(
+              operands, lines, std::min(width, lines.inner - column), neighbours, neighbours);
+        }
+      });
 }
 
 template <Recurrence Kind, class T>
@@ -105,6 +119,14 @@ void scan(Operands<T> operands, Lines lines) {
   }
 }
 
+/// The step between the rows of a slice that can be read where it lies, instead of as `wanted`.
+std::optional<int64_t> row_step_of(const View& x, const Layout& wanted, Lines lines) {
+  if (lines.inner != 1 || x.dtype != wanted.dtype || !wanted.is_contiguous()) return std::nullopt;
+  const std::optional strides = reshaped_strides(x, {lines.outer, lines.length});
+  if (!strides || (*strides)[1] != 1) return std::nullopt;
+  return (*strides)[0];
+}
+
 }  // namespace
 
 void run(const kernel::Scan& op, Views in, Views out) {
@@ -112,13 +134,16 @@ void run(const kernel::Scan& op, Views in, Views out) {
   const Layout layout = ordered_layout(out[0].shape, memory_order(out[0]), compute);
   const int64_t length = layout.shape[op.dim];
   const int64_t inner = layout.strides[op.dim];
-  const Lines lines{layout.numel() / (length * inner), length, inner, op.reverse};
+  Lines lines{layout.numel() / (length * inner), length, inner, op.reverse};
 
-  const StagedInput x(in[0], layout);
-  const StagedInput links(op.recurrence == Recurrence::linear ? in[1] : x.view(), layout);
+  const std::optional row_step = row_step_of(in[0], layout, lines);
+  lines.x_row_step = row_step.value_or(length);
+  const StagedInput x(in[0], row_step ? in[0] : layout);
+  std::optional<StagedInput> links;
+  if (op.recurrence == Recurrence::linear) links.emplace(in[1], layout);
   const StagedOutput y(out[0], layout);
   const auto scan_as = [&]<class T>() {
-    const Operands<T> operands{x.data<T>(), links.data<T>(), y.data<T>()};
+    const Operands<T> operands{x.data<T>(), links ? links->data<T>() : nullptr, y.data<T>()};
     switch (op.recurrence) {
       case Recurrence::sum: scan<Recurrence::sum>(operands, lines); break;
       case Recurrence::product: scan<Recurrence::product>(operands, lines); break;

@@ -15,27 +15,33 @@ namespace weft::cpu::HWY_NAMESPACE {
 /// A vector whose 16-byte blocks come from `step` elements apart. Loads do the moves between
 /// blocks, which as shuffles would be the slow ones.
 template <class Tag, class T>
-HWY_INLINE hn::Vec<Tag> load_blocks(const T* from, int64_t step) {
+HWY_INLINE hn::Vec<Tag> load_blocks(const T* from, int64_t step, const auto& load) {
   constexpr auto blocks = static_cast<int64_t>(hn::MaxLanes(Tag()) * sizeof(T) / 16);
   if constexpr (blocks == 1) {
-    return hn::LoadU(Tag(), from);
+    return load(Tag(), from);
   } else {
-    return hn::Combine(Tag(), load_blocks<hn::Half<Tag>>(from + blocks / 2 * step, step),
-                       load_blocks<hn::Half<Tag>>(from, step));
+    return hn::Combine(Tag(), load_blocks<hn::Half<Tag>>(from + blocks / 2 * step, step, load),
+                       load_blocks<hn::Half<Tag>>(from, step, load));
   }
 }
 
 /// Transposes `Strips` times 16 bytes from each of a vector's worth of rows. A row is read all at
 /// once, since rows that share a set of L1 would push it out before a second visit.
-template <class Tag, int64_t Strips, class T>
-HWY_INLINE void transpose_strips(const T* from, int64_t from_step, T* to, int64_t to_step) {
+/// A `Narrow` strip has only `width` of its columns.
+template <class Tag, int64_t Strips, bool Narrow = false, class T>
+HWY_INLINE void transpose_strips(const T* from, int64_t from_step, T* to, int64_t to_step,
+                                 int64_t width = 0) {
   constexpr int64_t side = 16 / sizeof(T);
+  const auto load = [=](auto block, const T* at) {
+    if constexpr (Narrow) return hn::MaskedLoad(hn::FirstN(block, width), block, at);
+    return hn::LoadU(block, at);
+  };
   hn::Vec<Tag> strips[Strips][side];
 #pragma GCC unroll 16
   for (int64_t i = 0; i < side; ++i) {
 #pragma GCC unroll 4
     for (int64_t s = 0; s < Strips; ++s) {
-      strips[s][i] = load_blocks<Tag>(from + i * from_step + s * side, side * from_step);
+      strips[s][i] = load_blocks<Tag>(from + i * from_step + s * side, side * from_step, load);
     }
   }
 #pragma GCC unroll 4
@@ -50,7 +56,9 @@ HWY_INLINE void transpose_strips(const T* from, int64_t from_step, T* to, int64_
       }
       for (int64_t i = 0; i < side; ++i) rows[i] = mixed[i];
     }
-    for (int64_t i = 0; i < side; ++i) hn::StoreU(rows[i], Tag(), to + (s * side + i) * to_step);
+    for (int64_t i = 0; i < side; ++i) {
+      if (!Narrow || i < width) hn::StoreU(rows[i], Tag(), to + (s * side + i) * to_step);
+    }
   }
 }
 #endif
@@ -79,6 +87,16 @@ void transpose(const T* from, int64_t from_step, int64_t rows, int64_t columns, 
       }
     }
     return;
+  }
+  // Pairs and triples, such as the colours of pixels.
+  if constexpr (sizeof(T) == 4 && Lanes<T>::loads_masked) {
+    if (rows >= height && columns > 1) {
+      for (int64_t row = 0; row < rows; row += height) {
+        const int64_t r = row + height <= rows ? row : rows - height;
+        transpose_strips<Tag, 1, true>(from + r * from_step, from_step, to + r, to_step, columns);
+      }
+      return;
+    }
   }
   if constexpr (height > side) {
     transpose<T, hn::Half<Tag>>(from, from_step, rows, columns, to, to_step);
