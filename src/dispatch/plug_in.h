@@ -9,7 +9,7 @@ struct CUstream_st;  // NOLINT(readability-identifier-naming): CUDA's name.
 namespace weft {
 
 /// Rises with every change to this file, to backend.h, to kernels/ or to the elementwise table.
-inline constexpr int backend_version = 4;
+inline constexpr int backend_version = 5;
 
 using CudaStream = CUstream_st*;
 

@@ -4,11 +4,11 @@
 #include <numeric>
 
 #include "core/arithmetic.h"
+#include "ops/blend.h"
 #include "ops/checks.h"
 #include "ops/pooling.h"
 #include "ops/resample.h"
 #include "ops/result_layout.h"
-#include "weft/ops/elementwise.h"
 #include "weft/ops/pooling.h"
 #include "weft/ops/reduction.h"
 
@@ -37,20 +37,12 @@ class Bins {
     });
   }
 
-  /// A window has the entries up to the next one's start, and may share that entry too. So each
-  /// entry is read once, and added to the last window that has it.
-  [[nodiscard]] Tensor means(Tensor images) const {
-    if (size_ == count_) return images;
-    const auto table = [&](int64_t count, DType dtype, const auto& entry) {
-      return table_along(images, dim_, count, dtype, entry);
-    };
-    Tensor lasts = resampled(op_, images, dim_, count_, [&](int64_t i) { return end(i) - 1; });
-    const Tensor shares = table(count_, bool_, [&](int64_t i) { return end(i) > start(i + 1); });
-    const Tensor owners =
-        table(size_, int64, [&](int64_t entry) { return ((entry + 1) * count_ - 1) / size_; });
-    const Places places{along(op_, dim_, 4), images.shape(), {&owners, 1}};
-    return scattered(where(shares, std::move(lasts), 0), places, images, kernel::Combine::add) /
-           table(count_, images.dtype(), [&](int64_t i) { return end(i) - start(i); });
+  [[nodiscard]] Blending means() const {
+    return {size_, count_, [*this](int64_t i, Blending::Tap tap) {
+              const int64_t first = start(i);
+              const int64_t count = end(i) - first;
+              for (int64_t j = 0; j < count; ++j) tap(first + j, 1 / static_cast<double>(count));
+            }};
   }
 
  private:
@@ -88,8 +80,7 @@ Tensor adaptive_max_pool(const Spatial& input, Size2d output_size, Tensor x) {
 }
 
 Tensor adaptive_avg_pool(const Spatial& input, Size2d output_size, Tensor x) {
-  const DType dtype = x.dtype();
-  require_floating(input.op(), "x", dtype);
+  require_floating(input.op(), "x", x.dtype());
   const Grid grid(input, x, output_size);
   Tensor images = input.to_images(std::move(x));
   if (output_size == Size2d(1)) {
@@ -98,9 +89,8 @@ Tensor adaptive_avg_pool(const Spatial& input, Size2d output_size, Tensor x) {
   if (grid.rows.is_even() && grid.columns.is_even()) {
     return input.from_images(avg_pool2d(std::move(images), grid.longest()));
   }
-  // Rows first: they are added whole, and leave less for the columns, which go element by element.
-  images = grid.rows.means(std::move(images).to(compute_dtype(dtype)));
-  return input.from_images(grid.columns.means(std::move(images)).to(dtype));
+  return input.from_images(
+      blended(input.op(), std::move(images), grid.rows.means(), grid.columns.means()));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Each dimension is resized in turn. Positions are worked out in PyTorch's precision, because
+// Positions are worked out in PyTorch's precision, because
 // rounding decides which entry is the nearest.
 
 #include "weft/ops/interpolate.h"
@@ -7,11 +7,11 @@
 #include <cmath>
 #include <optional>
 
+#include "ops/blend.h"
 #include "ops/checks.h"
 #include "ops/resample.h"
 #include "ops/result_layout.h"
 #include "ops/window.h"
-#include "weft/ops/elementwise.h"
 
 namespace weft {
 namespace {
@@ -49,7 +49,7 @@ Resizing resizing_of(const Tensor& x, int dim, const InterpolateOptions& options
   return {dim, size, static_cast<int64_t>(new_size), factor};
 }
 
-Tensor nearest(const Tensor& x, const Resizing& axis, bool from_centre) {
+Tensor nearest_along(const Tensor& x, const Resizing& axis, bool from_centre) {
   const auto step = axis.step<float>();
   return resampled(op, x, axis.dim, axis.new_size, [&](int64_t i) {
     const float place = (static_cast<float>(i) + (from_centre ? 0.5F : 0.0F)) * step;
@@ -57,36 +57,58 @@ Tensor nearest(const Tensor& x, const Resizing& axis, bool from_centre) {
   });
 }
 
+/// The nearest modes copy, so they take any dtype. Each dimension goes in turn.
+Tensor nearest(const Tensor& x, const InterpolateOptions& options) {
+  // Their gradients are sums.
+  Tensor y = is_half(x.dtype()) && x.requires_grad() ? x.to(float32) : x;
+  const auto resize = [&](const Resizing& axis) {
+    if (axis.new_size == axis.size) return;
+    y = nearest_along(y, axis, options.mode == InterpolateMode::nearest_exact);
+  };
+  const Resizing columns = resizing_of(x, static_cast<int>(x.dim()) - 1, options);
+  if (x.dim() == 3) {
+    resize(columns);
+  } else {
+    // Rows are copied whole and columns element by element, so those go when the rows are fewest.
+    const Resizing rows = resizing_of(x, 2, options);
+    const bool rows_first = rows.new_size < rows.size;
+    resize(rows_first ? rows : columns);
+    resize(rows_first ? columns : rows);
+  }
+  return std::move(y).to(x.dtype());
+}
+
 template <class Real>
-Tensor linear(const Tensor& x, const Resizing& axis, bool align_corners) {
+Blending between_neighbours(const Resizing& axis, bool align_corners) {
+  if (axis.new_size == axis.size) return Blending::unchanged(axis.size);
   const int64_t last = axis.size - 1;
-  const Real half = 0.5;
   const Real step = align_corners ? static_cast<Real>(last) /
                                         static_cast<Real>(std::max<int64_t>(axis.new_size - 1, 1))
                                   : axis.step<Real>();
-  const auto place = [&](int64_t i) {
-    const auto at = static_cast<Real>(i);
-    return align_corners ? step * at : std::max<Real>(step * (at + half) - half, 0);
+  return {axis.size, axis.new_size, [=](int64_t i, Blending::Tap tap) {
+            const Real half = 0.5;
+            const auto at = static_cast<Real>(i);
+            const Real place =
+                align_corners ? step * at : std::max<Real>(step * (at + half) - half, 0);
+            const int64_t before = std::min(static_cast<int64_t>(place), last);
+            const Real share = std::min<Real>(place - static_cast<Real>(before), 1);
+            tap(before, 1 - share);
+            tap(std::min(before + 1, last), share);
+          }};
+}
+
+Tensor linear(Tensor x, const InterpolateOptions& options) {
+  const auto blending_of = [&](int dim) {
+    return visit_float_dtype(x.dtype(), [&]<class Real>() {
+      return between_neighbours<Real>(resizing_of(x, dim, options), options.align_corners);
+    });
   };
-  const auto before = [&](int64_t i) { return std::min(static_cast<int64_t>(place(i)), last); };
-  const auto after = [&](int64_t i) { return std::min(before(i) + 1, last); };
-  const Tensor share = table_along(x, axis.dim, axis.new_size, x.dtype(), [&](int64_t i) {
-    return std::min<Real>(place(i) - static_cast<Real>(before(i)), 1);
-  });
-  return addcmul(resampled(op, x, axis.dim, axis.new_size, before) * (1 - share),
-                 resampled(op, x, axis.dim, axis.new_size, after), share);
+  if (x.dim() == 4) return blended(op, x, blending_of(2), blending_of(3));
+  return blended(op, x.unsqueeze(2), Blending::unchanged(1), blending_of(2)).squeeze(2);
 }
 
 bool is_linear(InterpolateMode mode) {
   return mode == InterpolateMode::linear || mode == InterpolateMode::bilinear;
-}
-
-Tensor resized(const Tensor& x, const Resizing& axis, const InterpolateOptions& options) {
-  if (!is_linear(options.mode)) {
-    return nearest(x, axis, options.mode == InterpolateMode::nearest_exact);
-  }
-  return visit_float_dtype(
-      x.dtype(), [&]<class Real>() { return linear<Real>(x, axis, options.align_corners); });
 }
 
 void check(const Tensor& x, const InterpolateOptions& options) {
@@ -118,28 +140,11 @@ void check(const Tensor& x, const InterpolateOptions& options) {
 
 Tensor interpolate(Tensor x, const InterpolateOptions& options) {
   check(x, options);
-  const DType dtype = x.dtype();
   Shape shape = x.shape();
   for (int dim = 2; dim < x.dim(); ++dim) shape[dim] = resizing_of(x, dim, options).new_size;
-  result_layout(op, shape, dtype);
+  result_layout(op, shape, x.dtype());
   if (shape == x.shape()) return x.clone();
-  // Even the nearest modes add up their gradients.
-  const bool widens = is_half(dtype) && (is_linear(options.mode) || x.requires_grad());
-  Tensor y = widens ? x.to(float32) : x;
-  const auto resize = [&](const Resizing& axis) {
-    if (axis.new_size != axis.size) y = resized(y, axis, options);
-  };
-  const Resizing columns = resizing_of(x, static_cast<int>(x.dim()) - 1, options);
-  if (x.dim() == 3) {
-    resize(columns);
-  } else {
-    // Rows are copied whole and columns element by element, so those go when the rows are fewest.
-    const Resizing rows = resizing_of(x, 2, options);
-    const bool rows_first = rows.new_size < rows.size;
-    resize(rows_first ? rows : columns);
-    resize(rows_first ? columns : rows);
-  }
-  return std::move(y).to(dtype);
+  return is_linear(options.mode) ? linear(std::move(x), options) : nearest(x, options);
 }
 
 }  // namespace weft

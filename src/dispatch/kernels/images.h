@@ -37,7 +37,28 @@ struct MaxPool2dGradient {
   Window window;
 };
 
+/// x [N, C, H, W], the rows' three tables, the columns' -> y, contiguous or channels-last. Along
+/// each side in turn, an entry of y is a weighted sum of those of x.
+struct Blend {};
+
+/// Entry `i` sums the terms from `starts[i]` up to `starts[i + 1]`, which may be none. Sources rise
+/// within an entry, and neither its first nor its last is less than that of an earlier entry.
+template <class T>
+struct BlendTables {
+  const int64_t* starts;
+  const int64_t* sources;
+  const T* weights;
+
+  /// From three of a kernel's inputs.
+  template <class Views>
+  [[nodiscard]] static BlendTables of(const Views& in, int first) {
+    return {in[first].template as<int64_t>(), in[first + 1].template as<int64_t>(),
+            in[first + 2].template as<T>()};
+  }
+};
+
 }  // namespace weft::kernel
 
 #define WEFT_IMAGES_KERNELS(X) \
-  X(Conv2d) X(Conv2dInputGradient) X(Conv2dWeightGradient) X(MaxPool2d) X(MaxPool2dGradient)
+  X(Conv2d)                    \
+  X(Conv2dInputGradient) X(Conv2dWeightGradient) X(MaxPool2d) X(MaxPool2dGradient) X(Blend)

@@ -29,6 +29,10 @@ WEFT_ROWS(fast_paths) {
       .slack(8)
       .on(floats, "[1,19,4,5] [19,1,3,2] [19]")
       .on("[3,19,30,37] [19,1,3,3] [19]");
+  // Depthwise kernels whose rows share their loads, in runs that end in part of a group.
+  ROW(conv2d, "F.conv2d(a, b, c, 1, 2, 1, 67)", conv2d(a, b, c, {.padding = 2, .groups = 67}))
+      .slack(8)
+      .on("[1,67,4,15] [67,1,3,3] [67]; [1,67,5,17] [67,1,5,5] [67]; [1,67,3,21] [67,1,2,7] [67]");
   // Depthwise, with rows that are cut into segments.
   ROW(conv1d, "F.conv1d(a, b, c, 3, 7, 2, 9)",
       conv1d(a, b, c, {.stride = 3, .padding = 7, .dilation = 2, .groups = 9}))
@@ -45,6 +49,22 @@ WEFT_ROWS(fast_paths) {
   ROW(addmm, "torch.addmm(a, b, c)", addmm(a, b, c))
       .slack(8)
       .on(wide_floats, "[3] [21,131] [131,3]; [21,1] [21,131] [131,1]; [19] [3,1100] [1100,19]");
+  // Several rows that share each load of a dot product, and a depth of several chunks.
+  ROW(linear, "F.linear(a, b, c)", linear(a, b, c))
+      .slack(16)
+      .on(wide_floats, "[2,19] [7,19] [7]; [3,19] [9,19] [9]")
+      .on("[7,259] [133,259] [133]; [8,256] [5,256] [5]; [2,8300] [3,8300] [3]");
+  // Few rows, on a factor that is streamed; and on one whose last panel alone is packed.
+  ROW(matmul, "a @ b", matmul(a, b)).slack(16).on("[5,401] [401,333]; [19,70] [70,131]");
+  // Blends whose rows are cut into pieces, some of which take no part in the gradient.
+  ROW(interpolate, "F.interpolate(a, (2, 9001), mode='bilinear')",
+      interpolate(a, {.size = {2, 9001}, .mode = InterpolateMode::bilinear}))
+      .slack(64)
+      .on("[1,2,3,700]");
+  ROW(interpolate, "F.interpolate(a, (4, 2), mode='bilinear')",
+      interpolate(a, {.size = {4, 2}, .mode = InterpolateMode::bilinear}))
+      .slack(4)
+      .on("[1,70,2,700]");
   // Short rows, which are transposed to be reduced.
   ROW(sum, "a.sum(-1), a.amax(-1), a.argmin(-1)", {sum(a, -1), amax(a, -1), argmin(a, -1)})
       .slack(4)
