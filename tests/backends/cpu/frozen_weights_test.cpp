@@ -30,6 +30,15 @@ TEST(FrozenWeights, GiveTheSameProducts) {
   });
 }
 
+TEST(FrozenWeights, ServeEveryCountOfRows) {
+  manual_seed(0);
+  // Few rows cut the depth in another way, so they must not share the packing of many.
+  const Tensor x = randn({40, 700});
+  expect_the_same_each_time(randn({700, 333}), [&](const Tensor& w) {
+    return cat({matmul(x.narrow(0, 0, 3), w), matmul(x, w), matmul(x.narrow(0, 0, 11), w)});
+  });
+}
+
 TEST(FrozenWeights, NeverKeepTheOtherFactor) {
   manual_seed(0);
   for (const int64_t outputs : {1, 2, 40}) {

@@ -136,6 +136,8 @@ TEST(Gemm, AcrossBlocksOfDepthRowsAndColumns) {
   check_corners(9, {{1, 1100}, {7, 513}, {13, 1100}, {64, 640}});
   check_corners(9, {{1100, 1}, {513, 7}, {1100, 37}});
   check_corners(530, {{101, 610}});
+  // Up to these many rows go by dots, stream a large B, and read a small one in place.
+  check_corners(300, {{5, 141}, {8, 141}, {9, 141}, {12, 461}, {13, 461}, {24, 141}, {25, 141}});
 }
 
 }  // namespace

@@ -14,5 +14,15 @@ TEST(Streaming, AResultWrittenPastTheCachesIsWhole) {
   }
 }
 
+TEST(Streaming, ALoopThatLooksAheadMissesNoElement) {
+  // Over 16 MiB, and not a whole number of blocks.
+  constexpr int64_t count = (1 << 22) + 1001;
+  const Tensor x = arange(count, {.dtype = float32});
+  const Tensor y = (-x).clone();
+  const std::span values = y.span<const float>();
+  for (int64_t i = 0; i < count; ++i) ASSERT_EQ(values[i], static_cast<float>(-i));
+  EXPECT_EQ(sum(y.to(float64)).item<int64_t>(), -count * (count - 1) / 2);
+}
+
 }  // namespace
 }  // namespace weft::test
