@@ -1,7 +1,7 @@
 """Times Weft beside every peer, and prints the ratios.
 
-Each round starts the sides afresh, and they take turns at each workload. A side's figure is its best
-turn, because noise on a shared machine only ever adds time.
+Each round starts the sides afresh, and they take turns at each workload. A side's figure is its
+best turn, because noise on a shared machine only ever adds time.
 """
 
 import argparse

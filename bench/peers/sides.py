@@ -1,6 +1,6 @@
 """The programs being compared, kept running so that they can take short turns.
 
-Other tenants slow a shared machine for seconds at a time. Sides that take turns meet the same noise.
+Other tenants slow a shared machine for seconds at a time. In turns, all meet the same noise.
 """
 
 import json

@@ -74,9 +74,14 @@ struct Grid {
 
 Tensor adaptive_max_pool(const Spatial& input, Size2d output_size, Tensor x) {
   const Grid grid(input, x, output_size);
-  const kernel::Window window{grid.longest(), grid.longest(), 0, 1};
-  Tensor spread = grid.rows.spread(grid.columns.spread(input.to_images(std::move(x))));
-  return input.from_images(window_maxima(input, window, false, std::move(spread)));
+  const auto maxima = [&](Size2d size, Tensor images) {
+    return window_maxima(input, {size, size, 0, 1}, false, std::move(images));
+  };
+  Tensor images = grid.columns.spread(input.to_images(std::move(x)));
+  if (grid.rows.is_even()) return input.from_images(maxima(grid.longest(), std::move(images)));
+  // Along each row first, which leaves less to spread, and still lets the first of equals win.
+  images = maxima({1, grid.columns.longest()}, std::move(images));
+  return input.from_images(maxima({grid.rows.longest(), 1}, grid.rows.spread(std::move(images))));
 }
 
 Tensor adaptive_avg_pool(const Spatial& input, Size2d output_size, Tensor x) {

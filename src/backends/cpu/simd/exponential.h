@@ -75,7 +75,8 @@ HWY_INLINE Lanes<typename RealFormat<T>::Bits> integer_in(Lanes<T> rounded) {
 template <class T>
 HWY_INLINE Lanes<T> as_exponent(Lanes<T> rounded) {
   const auto bits = rounded.template bits_as<hwy::MakeUnsigned<T>>();
-  return hn::BitCast(typename Lanes<T>::Tag(), hn::ShiftLeft<RealFormat<T>::fraction_bits>(bits.raw));
+  return hn::BitCast(typename Lanes<T>::Tag(),
+                     hn::ShiftLeft<RealFormat<T>::fraction_bits>(bits.raw));
 }
 
 /// `x` times 2 to the power of `integer_in(rounded)`.

@@ -178,7 +178,8 @@ HWY_INLINE Lanes<T> tanh(Lanes<T> x) {
   constexpr T rounder = F::rounder + F::bias;
   const Lanes<T> rounded = fma(a, 2 * std::numbers::log2e, rounder);
   const Lanes<T> r = fma(rounded - rounder, -std::numbers::ln2 / 2, a);
-  static constexpr auto terms = series<T, (F::single ? 6 : 12)>([](int k) { return inverse_factorial(k + 2) * (2 << k); });
+  static constexpr auto terms =
+      series<T, (F::single ? 6 : 12)>([](int k) { return inverse_factorial(k + 2) * (2 << k); });
   const Lanes<T> p = fma(r * r, polynomial(r, terms), r);
   const Lanes<T> power = as_exponent(rounded);
   const Lanes<T> q = fma(power, p, fma(power, 0.5, -0.5));
