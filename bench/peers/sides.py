@@ -68,4 +68,5 @@ class Side:
         messages = self.messages.read()
         self.messages.seek(0)
         self.messages.truncate()
-        raise SideFailedError(f"{self.command[0]} failed with status {status}:\n{messages}")
+        command = " ".join(map(str, self.command))
+        raise SideFailedError(f"{command} failed with status {status} on {request}:\n{messages}")

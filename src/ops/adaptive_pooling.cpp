@@ -9,6 +9,7 @@
 #include "ops/pooling.h"
 #include "ops/resample.h"
 #include "ops/result_layout.h"
+#include "weft/ops/elementwise.h"
 #include "weft/ops/pooling.h"
 #include "weft/ops/reduction.h"
 
@@ -37,12 +38,17 @@ class Bins {
     });
   }
 
-  [[nodiscard]] Blending means() const {
+  [[nodiscard]] Blending sums() const {
     return {size_, count_, [*this](int64_t i, Blending::Tap tap) {
-              const int64_t first = start(i);
-              const int64_t count = end(i) - first;
-              for (int64_t j = 0; j < count; ++j) tap(first + j, 1 / static_cast<double>(count));
+              for (int64_t entry = start(i), last = end(i) - 1; entry <= last; ++entry)
+                tap(entry, 1);
             }};
+  }
+
+  /// Each window's length, to broadcast against `pooled`.
+  [[nodiscard]] Tensor lengths(const Tensor& pooled) const {
+    return table_along(pooled, dim_, count_, pooled.dtype(),
+                       [&](int64_t i) { return end(i) - start(i); });
   }
 
  private:
@@ -94,8 +100,12 @@ Tensor adaptive_avg_pool(const Spatial& input, Size2d output_size, Tensor x) {
   if (grid.rows.is_even() && grid.columns.is_even()) {
     return input.from_images(avg_pool2d(std::move(images), grid.longest()));
   }
-  return input.from_images(
-      blended(input.op(), std::move(images), grid.rows.means(), grid.columns.means()));
+  // The division comes last, so that the mean of equal whole numbers is exact.
+  const DType dtype = images.dtype();
+  Tensor sums = blended(input.op(), std::move(images).to(compute_dtype(dtype)), grid.rows.sums(),
+                        grid.columns.sums());
+  const Tensor counts = grid.rows.lengths(sums) * grid.columns.lengths(sums);
+  return input.from_images((std::move(sums) / counts).to(dtype));
 }
 
 }  // namespace

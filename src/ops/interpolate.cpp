@@ -1,5 +1,4 @@
-// Positions are worked out in PyTorch's precision, because
-// rounding decides which entry is the nearest.
+// Positions are worked out in PyTorch's precision, because rounding decides which entry is nearest.
 
 #include "weft/ops/interpolate.h"
 

@@ -166,5 +166,10 @@ TEST(NetworkErrors, Losses) {
                "pos_weight");
 }
 
+TEST(AdaptiveAvgPool, OfEqualWholeNumbersIsExact) {
+  EXPECT_IDENTICAL(adaptive_avg_pool1d(full({1, 2, 16'000}, 255.0), 3), full({1, 2, 3}, 255.0));
+  EXPECT_IDENTICAL(adaptive_avg_pool2d(ones({1, 2, 100, 500}), 3), ones({1, 2, 3, 3}));
+}
+
 }  // namespace
 }  // namespace weft::test

@@ -2,6 +2,7 @@
 // which stays in the cache, and then blends that one's pixels.
 
 #include <algorithm>
+#include <span>
 
 #include "backends/cpu/copy.h"
 #include "backends/cpu/kernels.h"
@@ -85,15 +86,19 @@ void blend(Views in, const View& x, const View& y, int64_t pixel) {
       const int64_t row = task / pieces;
       const int64_t first = task % pieces * piece;
       const int64_t count = std::min(piece, width - first);
-      const int64_t first_term = across.starts[first];
-      if (const int64_t last_term = across.starts[first + count] - 1; first_term <= last_term) {
-        const int64_t left = across.sources[first_term] * pixel;
-        const int64_t right = (across.sources[last_term] + 1) * pixel;
-        leaf(down, row % height, 1, right - left,
-             x.as<T>() + row / height * x.shape[2] * x_row + left, x_row, &one_row[left]);
+      const T* const image = x.as<T>() + row / height * x.shape[2] * x_row;
+      const T* source = one_row.data();
+      const int64_t term = down.starts[row % height];
+      const std::span sources(across.sources + across.starts[first],
+                              across.sources + across.starts[first + count]);
+      if (down.starts[row % height + 1] == term + 1 && down.weights[term] == 1) {
+        source = image + down.sources[term] * x_row;
+      } else if (!sources.empty()) {
+        const int64_t left = sources.front() * pixel;
+        leaf(down, row % height, 1, (sources.back() + 1) * pixel - left, image + left, x_row,
+             &one_row[left]);
       }
-      leaf(across, first, count, pixel, one_row.data(), pixel,
-           y.as<T>() + (row * width + first) * pixel);
+      leaf(across, first, count, pixel, source, pixel, y.as<T>() + (row * width + first) * pixel);
     }
   });
 }
