@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from common import BUILD, HERE, PEERS, Command, output_of
-from sides import Side, SideFailedError
+from sides import Side
 
 SCALE = 10
 
@@ -58,7 +58,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except SideFailedError as error:
-        raise SystemExit(str(error)) from None
+    main()

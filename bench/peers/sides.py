@@ -20,8 +20,8 @@ TUNED["GLIBC_TUNABLES"] = (
 )
 
 
-class SideFailedError(Exception):
-    pass
+class SideFailedError(SystemExit):
+    """Unless it is caught, it ends the script with its message, as `output_of` does."""
 
 
 class Side:

@@ -17,7 +17,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from common import BUILD, HERE, PEERS, Command
-from sides import TUNED, Side, SideFailedError
+from sides import TUNED, Side
 from sweep_cases import cases
 
 SIDES: dict[str, tuple[Command, Mapping[str, str]]] = {
@@ -80,7 +80,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except SideFailedError as error:
-        raise SystemExit(str(error)) from None
+    main()

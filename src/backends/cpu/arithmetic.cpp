@@ -128,11 +128,9 @@ bool run_arithmetic(const kernel::Elementwise& op, Views in, const View& y) {
   const auto leaf =
       visit_float_dtype(y.dtype, []<class T>() { return WEFT_FOR_ACTIVE_ISA(arithmetic_tile<T>); });
   tiling.share_out([&](int64_t first, int64_t last) {
-    for (Tiling::Cursor cursor(tiling, first); first < last; ++first, cursor.advance()) {
-      // A line that is fetched would undo the gain of streaming to it.
-      tiling.look_past(*cursor, streams_rows ? 1 : 0);
-      leaf(op.formula, *cursor, streams_rows);
-    }
+    const auto combine = [&](const Tile& tile) { leaf(op.formula, tile, streams_rows); };
+    // A line that is fetched would undo the gain of streaming to it.
+    tiling.for_each(first, last, combine, streams_rows ? 1 : 0);
   });
   return true;
 }

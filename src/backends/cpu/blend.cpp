@@ -38,7 +38,7 @@ HWY_FLATTEN void blend_entries(kernel::BlendTables<T> side, int64_t first, int64
   for (int64_t i = first; i < first + count; ++i, y += length) {
     const int64_t begin = side.starts[i];
     const int64_t end = side.starts[i + 1];
-    const auto blend_vectors = [=]<int Vectors>(int64_t at, int64_t n) {
+    for_each_four_vectors<T>(length, [=]<int Vectors>(int64_t at, int64_t n) {
       V sums[Vectors];
       for (V& sum : sums) sum = 0;
       for (int64_t term = begin; term < end; ++term) {
@@ -47,13 +47,6 @@ HWY_FLATTEN void blend_entries(kernel::BlendTables<T> side, int64_t first, int64
           sums[j] = sums[j] + V::load(from + j * n, n) * side.weights[term];
       }
       for (int j = 0; j < Vectors; ++j) sums[j].store(y + at + j * n, n);
-    };
-    int64_t done = 0;
-    for (; done + 4 * V::count <= length; done += 4 * V::count) {
-      blend_vectors.template operator()<4>(done, V::count);
-    }
-    for_each_vector<T>(length - done, [&](int64_t more, int64_t n) {
-      blend_vectors.template operator()<1>(done + more, n);
     });
   }
 }

@@ -13,11 +13,9 @@ void copy(const View& from, const View& to) {
   Tiling tiling(views);
   if (tiling.has_long_rows()) tiling.enlarge();
   tiling.share_out([&](int64_t first, int64_t last) {
-    for (Tiling::Cursor cursor(tiling, first); first < last; ++first, cursor.advance()) {
-      const Tile& tile = *cursor;
-      tiling.look_past(tile);
+    tiling.for_each(first, last, [](const Tile& tile) {
       copy_block(tile.blocks[1], tile.blocks[0], tile.rows, tile.columns);
-    }
+    });
   });
 }
 

@@ -103,9 +103,7 @@ void run_tiles(const Loop& loop, const Tiling& tiling, int64_t first, int64_t la
   }
 
   std::array<std::byte*, most_operands> pointers{};
-  for (Tiling::Cursor cursor(tiling, first); first < last; ++first, cursor.advance()) {
-    const Tile& tile = *cursor;
-    tiling.look_past(tile);
+  tiling.for_each(first, last, [&](const Tile& tile) {
     for (int v = 0; v < count; ++v) {
       pointers[v] = stages[v].place_for(tile.blocks[v], tile);
       if (pointers[v] != tile.blocks[v].data && (v >= loop.results || loop.updates)) {
@@ -116,7 +114,7 @@ void run_tiles(const Loop& loop, const Tiling& tiling, int64_t first, int64_t la
     for (int v = 0; v < loop.results; ++v) {
       if (pointers[v] != tile.blocks[v].data) stages[v].write(tile.blocks[v], tile);
     }
-  }
+  });
 }
 
 }  // namespace

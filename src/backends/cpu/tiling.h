@@ -43,9 +43,15 @@ class Tiling {
   /// Calls `body(first, last)` on ranges of tiles, from several threads.
   void share_out(RangeBody body) const;
 
-  /// Call it before each tile, to fetch what follows in the large views from `first_view` on.
-  void look_past(const Tile& tile, size_t first_view = 0) const;
+  /// Calls `body(tile)` on a range of tiles, and looks ahead in the views from `first_view` on.
+  void for_each(int64_t first, int64_t last, const auto& body, size_t first_view = 0) const {
+    for (Cursor cursor(*this, first); first < last; ++first, cursor.advance()) {
+      look_past(*cursor, first_view);
+      body(*cursor);
+    }
+  }
 
+ private:
   /// Goes through the tiles in order.
   class Cursor {
    public:
@@ -62,7 +68,6 @@ class Tiling {
     Tile tile_{};
   };
 
- private:
   struct Axis {
     int64_t size;
     /// How much of it one tile covers.
@@ -70,6 +75,7 @@ class Tiling {
     std::array<int64_t, most_operands> strides;
   };
 
+  void look_past(const Tile& tile, size_t first_view) const;
   void merge_axes();
   void count_tiles();
   /// Puts second the axis that tiles should also span, and says whether some view runs along it.

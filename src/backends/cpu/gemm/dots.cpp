@@ -34,6 +34,7 @@ void multiply_runs(const Gemm<T>& problem, Runs<T> few, Runs<T> many) {
   const int64_t chunk = 512 * Microkernel<T>::active().lanes;
   const int64_t cycles = (few.count + 1) * band * problem.depth / 8;
   parallel_for(ceil_div(many.count, band), grain_for(cycles), [&](int64_t begin, int64_t end) {
+    // A copy, or each store to C would have its fields read anew.
     const Gemm<T> p = problem;
     const Scratch<T> sums(few.count * batch);
     for (int64_t first = begin * band; first < end * band; first += batch) {

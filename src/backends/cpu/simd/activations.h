@@ -37,8 +37,7 @@ HWY_INLINE Lanes<T> normal_cdf(Lanes<T> x) {
   const Lanes<T> rest = log_tail - (rounded - F::rounder);
   // The power is always a normal number, so its exponent is simply added.
   using Bits = std::make_unsigned_t<typename F::Bits>;
-  const Lanes<Bits> exponent =
-      hn::ShiftLeft<F::fraction_bits>(rounded.template bits_as<Bits>().raw);
+  const Lanes<Bits> exponent = as_exponent(rounded).template bits_as<Bits>();
   const Lanes<T> fraction = fma(rest, polynomial(rest, Fitted<T>::exp2), 1);
   const Lanes<T> power = (fraction.template bits_as<Bits>() + exponent).template bits_as<T>();
   const Lanes<T> tail = hn::IfThenElseZero((a < T{1.5} * Fitted<T>::erf_limit).raw, power.raw);

@@ -71,7 +71,7 @@ HWY_INLINE Lanes<typename RealFormat<T>::Bits> integer_in(Lanes<T> rounded) {
   return rounded.template bits_as<Bits>() - std::bit_cast<Bits>(RealFormat<T>::rounder);
 }
 
-/// The low bits of `rounded`, moved to the exponent's place. They already hold its bias.
+/// The low bits of `rounded`, moved to the exponent's place.
 template <class T>
 HWY_INLINE Lanes<T> as_exponent(Lanes<T> rounded) {
   const auto bits = rounded.template bits_as<hwy::MakeUnsigned<T>>();

@@ -260,6 +260,16 @@ HWY_INLINE void for_each_vector(int64_t count, const Body& body) {
   if (const int64_t rest = count & (width - 1); rest > 0) body(i, rest);
 }
 
+/// The same, for a `body<Vectors>(i, n)` that takes several vectors at once while there are enough.
+template <class T, class Body>
+HWY_INLINE void for_each_four_vectors(int64_t count, const Body& body) {
+  constexpr int64_t width = Lanes<T>::count;
+  int64_t done = 0;
+  for (; done + 4 * width <= count; done += 4 * width) body.template operator()<4>(done, width);
+  for_each_vector<T>(count - done,
+                     [&](int64_t i, int64_t n) { body.template operator()<1>(done + i, n); });
+}
+
 /// Combines `term(i, n)` over the vectors of `count` elements, and then across lanes.
 template <class T, class Combine, class Term>
 HWY_INLINE T fold_vectors(int64_t count, Combine combine, const Term& term) {

@@ -76,28 +76,21 @@ template <class T>
 HWY_FLATTEN void weigh_short(const DepthwiseRun& run, const T* source, const T* weights,
                              const T* bias, T* target) {
   using V = Lanes<T>;
-  const auto weigh_vectors = [=, taps = run.taps]<int Vectors>(const T* from, T* to, int64_t c,
-                                                               int64_t n) {
-    V sums[Vectors];
-    for (int j = 0; j < Vectors; ++j)
-      sums[j] = bias != nullptr ? V::load(bias + c + j * n, n) : V(0);
-    for (const DepthwiseTap& tap : taps) {
-      for (int j = 0; j < Vectors; ++j) {
-        sums[j] = fma(V::load(from + tap.source + c + j * n, n),
-                      V::load(weights + tap.weights + c + j * n, n), sums[j]);
-      }
-    }
-    for (int j = 0; j < Vectors; ++j) sums[j].store(to + c + j * n, n);
-  };
   for (int64_t i = 0; i < run.pixels; ++i) {
     const T* const from = source + i * run.source_step;
     T* const to = target + i * run.target_step;
-    int64_t c = 0;
-    for (; c + 4 * V::count <= run.channels; c += 4 * V::count) {
-      weigh_vectors.template operator()<4>(from, to, c, V::count);
-    }
-    for_each_vector<T>(run.channels - c, [&](int64_t more, int64_t n) {
-      weigh_vectors.template operator()<1>(from, to, c + more, n);
+    for_each_four_vectors<T>(run.channels, [=, taps = run.taps]<int Vectors>(int64_t c, int64_t n) {
+      V sums[Vectors];
+      for (int j = 0; j < Vectors; ++j) {
+        sums[j] = bias != nullptr ? V::load(bias + c + j * n, n) : V(0);
+      }
+      for (const DepthwiseTap& tap : taps) {
+        for (int j = 0; j < Vectors; ++j) {
+          sums[j] = fma(V::load(from + tap.source + c + j * n, n),
+                        V::load(weights + tap.weights + c + j * n, n), sums[j]);
+        }
+      }
+      for (int j = 0; j < Vectors; ++j) sums[j].store(to + c + j * n, n);
     });
   }
 }
@@ -117,11 +110,11 @@ template <class T>
 HWY_FLATTEN void correlate(const DepthwiseRun& run, const T* source, const T* target, T* weights) {
   using V = Lanes<T>;
   // So few pixels stay in L1 from one tap to the next.
-  constexpr int64_t together = 8;
+  constexpr int64_t stretch = 8;
   const int64_t source_step = run.source_step;
   const int64_t target_step = run.target_step;
-  for (int64_t first = 0; first < run.pixels; first += together) {
-    const int64_t end = std::min(first + together, run.pixels);
+  for (int64_t first = 0; first < run.pixels; first += stretch) {
+    const int64_t end = std::min(first + stretch, run.pixels);
     for (const DepthwiseTap tap : run.taps) {
       for_each_vector<T>(run.channels, [=](int64_t c, int64_t n) {
         V sum = 0;
