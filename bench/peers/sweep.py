@@ -20,11 +20,15 @@ from common import BUILD, HERE, PEERS, Command
 from sides import TUNED, Side
 from sweep_cases import cases
 
-SIDES: dict[str, tuple[Command, Mapping[str, str]]] = {
-    "weft": ([BUILD / "bin/weft-sweep"], os.environ),
-    "torch-mkl": ([PEERS / "mkl/bin/python", HERE / "sweep_torch.py"], TUNED),
-    "torch-openblas": ([PEERS / "openblas/bin/python", HERE / "sweep_torch.py"], TUNED),
-}
+
+def peers(device: str, python: Path) -> dict[str, tuple[Command, Mapping[str, str]]]:
+    script = HERE / "sweep_torch.py"
+    if device != "cpu":
+        return {"torch-float32": ([python, script], os.environ)}
+    return {
+        f"torch-{build}": ([PEERS / build / "bin/python", script], TUNED)
+        for build in ("mkl", "openblas")
+    }
 
 
 def print_table(best: dict[str, dict[str, float]]) -> None:
@@ -43,23 +47,33 @@ def print_table(best: dict[str, dict[str, float]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./run bench --sweep", description=__doc__)
     parser.add_argument("prefixes", nargs="*", default=[""], help="of the cases' names")
+    parser.add_argument("--weft", type=Path, default=BUILD / "bin/weft-sweep", help="its path")
+    parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N")
+    parser.add_argument(
+        "--python", type=Path, default=sys.executable, help="on a GPU, the Python that has PyTorch"
+    )
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--seconds", type=float, default=0.05, help="per case, side and round")
     parser.add_argument("--json", type=Path, help="also write each side's best seconds here")
     args = parser.parse_args()
-    chosen = [case for case in cases(args.seed) if case["name"].startswith(tuple(args.prefixes))]
+    chosen = [
+        case | {"device": args.device}
+        for case in cases(args.seed)
+        if case["name"].startswith(tuple(args.prefixes))
+    ]
     if args.rounds < 1 or not chosen:
         parser.error("there is nothing to run")
 
     threads = dict.fromkeys(["WEFT_NUM_THREADS", "OMP_NUM_THREADS"], str(args.threads))
+    contenders = {"weft": ([args.weft.resolve()], os.environ), **peers(args.device, args.python)}
     best: dict[str, dict[str, float]] = defaultdict(dict)
     norms: dict[str, float] = {}
     with ExitStack() as stack:
         sides = {
             who: stack.enter_context(Side(command, {**env, **threads}))
-            for who, (command, env) in SIDES.items()
+            for who, (command, env) in contenders.items()
         }
         # So that none is still starting up while another is timed.
         for side in sides.values():

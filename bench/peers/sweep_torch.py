@@ -54,18 +54,20 @@ def make_input(spec: Input, dtype: torch.dtype) -> torch.Tensor:
 
 def measure(case: Case) -> dict[str, Any]:
     op, numbers, backward = OPS[case["op"]], case["numbers"], case["backward"]
-    dtype = getattr(torch, case["dtype"])
-    inputs = [make_input(spec, dtype).requires_grad_(backward) for spec in case["inputs"]]
+    dtype, device = getattr(torch, case["dtype"]), torch.device(case["device"])
+    with device:
+        inputs = [make_input(spec, dtype).requires_grad_(backward) for spec in case["inputs"]]
 
     def step() -> Sequence[torch.Tensor]:
         y = op(inputs, numbers)
         return torch.autograd.grad(y, inputs, y.detach()) if backward else [y]
 
     norm = sum(result.double().norm().item() for result in step())
-    seconds = median_seconds(step, torch.device("cpu"), case["seconds"])
+    seconds = median_seconds(step, device, case["seconds"])
     return {"name": case["name"], "seconds": seconds, "norm": norm}
 
 
 if __name__ == "__main__":
+    torch.backends.cudnn.allow_tf32 = False
     for line in sys.stdin:
         print(json.dumps(measure(json.loads(line))), flush=True)

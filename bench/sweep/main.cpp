@@ -75,6 +75,8 @@ Call op_named(const std::string& name) {
 }
 
 json measure(const json& spec) {
+  const Device device(spec["device"].get<std::string>());
+  const DeviceScope scope(device);
   const Call op = op_named(spec["op"]);
   const Numbers numbers = spec["numbers"];
   const bool backward = spec["backward"];
@@ -92,7 +94,7 @@ json measure(const json& spec) {
   double size = 0;
   for (const Tensor& result : step()) size += norm(result.to(float64)).item<double>();
   const double seconds =
-      bench::median_seconds([&] { return step().front(); }, Device::cpu(), spec["seconds"]);
+      bench::median_seconds([&] { return step().front(); }, device, spec["seconds"]);
   return {{"name", spec["name"]}, {"seconds", seconds}, {"norm", size}};
 }
 

@@ -11,7 +11,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build/release"
 BUNDLE = ROOT / "build/gpu-bundle"
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
-PROGRAMS = ("weft-tests", "weft-demo", "weft-bench")
+PROGRAMS = ("weft-tests", "weft-demo", "weft-bench", "weft-sweep")
 TRAINING_IMAGES = 20_000
 MOST_BYTES = 60_000_000
 
@@ -41,8 +41,8 @@ def add_sources() -> None:
     shutil.copytree(ROOT / "tests", BUNDLE / "source/tests", ignore=code)
     shutil.copytree(ROOT / "include", BUNDLE / "source/include")
     (BUNDLE / "peers").mkdir()
-    for name in "common.py", "compare.py", "report.py", "sides.py", "torch_workloads.py", "work.py":
-        shutil.copy(ROOT / "bench/peers" / name, BUNDLE / "peers")
+    for script in (ROOT / "bench/peers").glob("*.py"):
+        shutil.copy(script, BUNDLE / "peers")
     shutil.copy(Path(__file__).with_name("check.py"), BUNDLE)
     shutil.copy(ROOT / "LICENSE", BUNDLE)
 
