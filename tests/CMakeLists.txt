@@ -80,18 +80,24 @@ endif()
 set_source_files_properties(backends/cuda/runtime_test.cpp PROPERTIES
   COMPILE_DEFINITIONS WEFT_LIBRARY_DIR="${CMAKE_LIBRARY_OUTPUT_DIRECTORY}")
 
-# The op harness, with its LeNet-5 training, and the CUDA tests, on the emulator in each order.
-foreach(order forward reverse)
+function(add_emulated_test name filter variable)
   if(weft_has_cuda_toolkit)
-    set(name cuda-emulated.${order})
-    add_test(NAME ${name} COMMAND weft-tests --gtest_brief=1 --gtest_filter=Rows/*:*Cuda*:PlugIn.*)
+    add_test(NAME ${name} COMMAND weft-tests --gtest_brief=1 --gtest_filter=${filter})
   else()
-    set(name "cuda-emulated.${order} (needs the CUDA toolkit)")
+    set(name "${name} (needs the CUDA toolkit)")
     add_test(NAME ${name} COMMAND sh -c "exit 77")
   endif()
   set_tests_properties(${name} PROPERTIES LABELS cuda-emulated SKIP_RETURN_CODE 77 ENVIRONMENT
-    "WEFT_PLUGIN_DIR=${CMAKE_CURRENT_BINARY_DIR}/emulator;WEFT_EMULATOR_ORDER=${order}")
+    "WEFT_PLUGIN_DIR=${CMAKE_CURRENT_BINARY_DIR}/emulator;${variable}")
+endfunction()
+# The op harness, with its LeNet-5 training, and the CUDA tests, on the emulator in each order.
+foreach(order forward reverse)
+  add_emulated_test(cuda-emulated.${order} Rows/*:*Cuda*:PlugIn.* WEFT_EMULATOR_ORDER=${order})
 endforeach()
+# Few tests are large enough to reach cuBLASLt and cuDNN in float32 otherwise.
+add_emulated_test(cuda-emulated.libraries
+  Rows/matmul.*:Rows/conv*:Rows/attention.*:CudaMatmul.*:CudaConv*:CudaAttention.*
+  WEFT_PREFER_CUDA_LIBRARIES=1)
 
 add_subdirectory(dist)
 add_subdirectory(docs)

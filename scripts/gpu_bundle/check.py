@@ -7,11 +7,13 @@ fails or runs out of time does not stop the later ones.
 
 import argparse
 import ctypes
+import json
 import os
 import platform
 import re
 import shutil
 import signal
+import statistics
 import subprocess
 import sys
 import time
@@ -22,10 +24,16 @@ BUNDLE = Path(__file__).resolve().parent
 LIBRARIES = {"libcublasLt.so.13": "cublasLtGetVersion", "libcudnn.so.9": "cudnnGetVersion"}
 # What the same command reaches on a CPU, less a margin for another order of sums.
 LEAST_ACCURACY = 83.0
+# How many times as fast as PyTorch the sweep's cases have to be.
+SWEEP_MEAN = 1.3
+SWEEP_LEAST = 0.7
 # These take most of the card's memory, so they do not run beside the others.
 GREEDY = "Cuda*OutOfMemory*:Cuda*Giga*:Cuda*32Bits*"
 HARNESS = f"Rows/*:Cuda*-{GREEDY}"
 CONVOLUTIONS = "Rows/convolution.*:Rows/lenet5.*:CudaConvolution.*Agree*:*Pooling*Tf32"
+PRODUCTS = (
+    f"Rows/matmul.*:Rows/conv*:Rows/attention.*:CudaMatmul*:CudaConv*:CudaAttention*-{GREEDY}"
+)
 # The sanitizer slows every kernel down, so it gets the tests that were written for the GPU.
 SANITIZED = f"CudaKernels*:CudaMatmul*:CudaConv*:CudaNorms*:CudaAttention*:Rows/lenet5.*-{GREEDY}"
 
@@ -110,6 +118,17 @@ class Checks:
             **variables,
         )
 
+    def beside_pytorch(self, name: str, script: str, program: str, seconds: float) -> Command:
+        return [
+            sys.executable,
+            BUNDLE / "peers" / script,
+            f"--weft={BUNDLE / 'bin' / program}",
+            "--device=cuda",
+            "--rounds=1",
+            f"--seconds={seconds}",
+            f"--json={self.logs / name}.json",
+        ]
+
     def versions(self) -> Verdict:
         print(platform.platform(), "with Python", platform.python_version())
         verdict = "passed"
@@ -136,8 +155,13 @@ class Checks:
     def memory(self) -> Verdict:
         return self.tests("memory", 25, GREEDY, most_shards=1)
 
+    def libraries(self) -> Verdict:
+        return self.tests("libraries", 30, PRODUCTS, WEFT_PREFER_CUDA_LIBRARIES="1")
+
     def fallback(self) -> Verdict:
-        return self.tests("fallback", 30, CONVOLUTIONS, WEFT_NO_CUDNN="1")
+        return self.tests(
+            "fallback", 30, CONVOLUTIONS, WEFT_NO_CUDNN="1", WEFT_PREFER_CUDA_LIBRARIES="1"
+        )
 
     def sanitizer(self) -> Verdict:
         program = shutil.which("compute-sanitizer") or shutil.which(
@@ -167,16 +191,21 @@ class Checks:
         return verdict
 
     def timings(self) -> Verdict:
-        compare: Command = [
-            sys.executable,
-            BUNDLE / "peers/compare.py",
-            "--weft",
-            BUNDLE / "bin/weft-bench",
-        ]
-        flags = ["--device", "cuda", "--rounds", "1", "--seconds", "0.3"]
-        verdict = self.run("timings", 220, [*compare, *flags, "--json", self.logs / "timings.json"])
+        command = self.beside_pytorch("timings", "compare.py", "weft-bench", seconds=0.3)
+        verdict = self.run("timings", 150, command)
         misses = (self.logs / "timings-0.log").read_text().count("MISSES")
         return f"FAILED: {misses} workloads miss their targets" if misses else verdict
+
+    def sweep(self) -> Verdict:
+        command = self.beside_pytorch("sweep", "sweep.py", "weft-sweep", seconds=0)
+        verdict = self.run("sweep", 55, command, shown="geometric|slower|worst|norm is|failed")
+        if verdict != "passed":
+            return verdict
+        cases = json.loads((self.logs / "sweep.json").read_text()).values()
+        ratios = [seconds["torch-float32"] / seconds["weft"] for seconds in cases]
+        if statistics.geometric_mean(ratios) < SWEEP_MEAN or min(ratios) < SWEEP_LEAST:
+            return f"FAILED: the mean is under {SWEEP_MEAN}, or a case under {SWEEP_LEAST}"
+        return verdict
 
 
 STEPS: dict[str, Callable[[Checks], Verdict]] = {
@@ -186,10 +215,12 @@ STEPS: dict[str, Callable[[Checks], Verdict]] = {
         Checks.device,
         Checks.harness,
         Checks.memory,
+        Checks.libraries,
         Checks.fallback,
         Checks.sanitizer,
         Checks.lenet5,
         Checks.timings,
+        Checks.sweep,
     )
 }
 

@@ -12,7 +12,7 @@ set_target_properties(weft_cuda_emulated PROPERTIES
 target_include_directories(weft_cuda_emulated BEFORE PRIVATE include ..)
 target_compile_options(weft_cuda_emulated PRIVATE -O1 -fno-strict-aliasing -Wno-unknown-pragmas)
 # The scheduler is the innermost loop of every test, and jumps between stacks.
-set_source_files_properties(threads.cpp PROPERTIES
+set_source_files_properties(async_copies.cpp threads.cpp PROPERTIES
   COMPILE_OPTIONS "-O2;-fno-sanitize=all;-fcf-protection=none")
 
 # Its cuBLASLt computes with a real column-major BLAS.

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <deque>
+#include <map>
 
 #include "emulator/threads.h"
 
@@ -57,6 +58,12 @@ CUstream_st& resolve(cudaStream_t stream) {
   return *default_stream;
 }
 
+/// Each context has its own.
+size_t& shared_limit_of(const void* kernel) {
+  static auto& limits = *new std::map<std::pair<CUctx_st*, const void*>, size_t>;
+  return limits.try_emplace({current_context(), kernel}, usual_shared_bytes).first->second;
+}
+
 bool fits(dim3 size, dim3 limit) {
   return size.x >= 1 && size.y >= 1 && size.z >= 1 && size.x <= limit.x && size.y <= limit.y &&
          size.z <= limit.z;
@@ -84,10 +91,12 @@ cudaError_t queue(cudaStream_t stream, std::function<void()> work) {
   return cudaSuccess;
 }
 
-cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()> kernel) {
+cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* function,
+                         std::function<void()> kernel) {
+  const auto lock = lock_runtime();
   const dim3 block = config.blockDim;
   if (!fits(config.gridDim, {INT32_MAX, 65535, 65535}) || !fits(block, {1024, 1024, 64}) ||
-      block.x * block.y * block.z > 1024 || config.dynamicSmemBytes > most_shared_bytes) {
+      block.x * block.y * block.z > 1024 || config.dynamicSmemBytes > shared_limit_of(function)) {
     return cudaErrorInvalidConfiguration;
   }
   return queue(config.stream, [config, kernel = std::move(kernel)] { run_grid(config, kernel); });
@@ -96,6 +105,14 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()>
 }  // namespace weft::emulator
 
 using namespace weft::emulator;
+
+cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attr, int value) {
+  if (attr != cudaFuncAttributeMaxDynamicSharedMemorySize) die("no such attribute is emulated");
+  if (static_cast<size_t>(value) > most_shared_bytes) return cudaErrorInvalidValue;
+  const auto lock = lock_runtime();
+  shared_limit_of(func) = value;
+  return cudaSuccess;
+}
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* pStream, unsigned /*flags*/) {
   const auto lock = lock_runtime();

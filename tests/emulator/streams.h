@@ -32,7 +32,7 @@ CUctx_st* current_context();
 [[nodiscard]] cudaError_t queue(cudaStream_t stream, std::function<void()> work);
 
 /// The same for a kernel, which has to keep within a card's limits.
-[[nodiscard]] cudaError_t queue_kernel(const cudaLaunchConfig_t& config,
+[[nodiscard]] cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* function,
                                        std::function<void()> kernel);
 
 }  // namespace weft::emulator

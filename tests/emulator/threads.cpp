@@ -10,11 +10,12 @@
 #include <string_view>
 #include <vector>
 
+#include "emulator/async_copies.h"
+
 namespace weft::emulator {
 namespace {
 
 constexpr int warp_size = 32;
-constexpr int most_threads = 1024;
 constexpr size_t stack_bytes = size_t{256} << 10;
 
 /// A stack. It runs one thread after another, until one of them has to wait; so a kernel with no
@@ -85,6 +86,7 @@ class Scheduler {
     for (;;) {
       Fiber& self = *fiber_of_[running_];
       (*kernel_)();
+      if (has_pending_copies()) die("a thread has ended before its copies arrived");
       fiber_of_[running_] = nullptr;
       idle_[idle_count_++] = &self;
       if (--unfinished_ == 0 && !start_block()) {
@@ -134,7 +136,11 @@ class Scheduler {
   void* add_shared(const void* site, size_t bytes) {
     size_t total = bytes;
     for (const SharedArray& array : shared_) total += array.bytes;
-    if (total > most_shared_bytes) die("a kernel has more than 48 KiB of shared memory");
+    // Dynamic memory comes first, and a launch gets more than usual of that only by asking.
+    const bool has_asked = (shared_.empty() ? bytes : shared_[0].bytes) > usual_shared_bytes;
+    if (total > (has_asked ? most_shared_bytes : usual_shared_bytes)) {
+      die("a kernel has too much shared memory");
+    }
     shared_.push_back({site, std::malloc(bytes), bytes});
     return std::memset(shared_.back().data, 0xFF, bytes);
   }

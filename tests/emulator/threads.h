@@ -22,7 +22,11 @@ struct Position {
 /// Of the thread that is running.
 inline constinit Position position{};
 
-inline constexpr size_t most_shared_bytes = size_t{48} << 10;
+inline constexpr int most_threads = 1024;
+
+/// What a block may share unless its kernel has asked for more, and the least limit of any card.
+inline constexpr size_t usual_shared_bytes = size_t{48} << 10;
+inline constexpr size_t most_shared_bytes = size_t{99} << 10;
 
 /// Only one grid runs at a time.
 void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& kernel);

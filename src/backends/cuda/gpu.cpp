@@ -33,6 +33,15 @@ Owned<cudaMemPool_t, cudaMemPoolDestroy> new_pool(int index) {
   return pool;
 }
 
+/// Not from the pool, where they would keep a whole chunk from ever going back to the system.
+Owned<unsigned*, cudaFree> new_counts(size_t count, cudaStream_t stream) {
+  void* block = nullptr;
+  check(cudaMalloc(&block, count * sizeof(unsigned)), "making room to count blocks");
+  Owned<unsigned*, cudaFree> counts(static_cast<unsigned*>(block));
+  check(cudaMemsetAsync(block, 0, count * sizeof(unsigned), stream), "clearing memory");
+  return counts;
+}
+
 struct DeviceBytes {
   size_t free;
   size_t total;
@@ -98,6 +107,7 @@ Gpu::Gpu(Device device)
       pool_(new_pool(index())),
       idle_(stream()),
       total_bytes_(device_bytes().total),
+      arrival_counts_(new_counts(most_meetings, stream())),
       alarms_(std::make_unique<Alarms>(stream())) {}
 
 void* Gpu::allocate(size_t bytes) {

@@ -42,6 +42,10 @@ class Gpu {
   /// For a kernel that this thread is about to launch, with the launch mutex held.
   [[nodiscard]] IndexAlarm index_alarm(IndexComplaint complaint);
 
+  /// For `Arrivals`: a count for each meeting, which is 0 between launches.
+  [[nodiscard]] unsigned* arrival_counts() const { return arrival_counts_.get(); }
+  static constexpr int64_t most_meetings = 1024;
+
   /// Waits for the stream, and then throws the `IndexError` that is due to this thread, if any.
   void wait();
 
@@ -60,6 +64,7 @@ class Gpu {
   IdleBlocks idle_;
   size_t total_bytes_;
   std::atomic<size_t> cache_limit_ = SIZE_MAX;
+  Owned<unsigned*, cudaFree> arrival_counts_;
   std::unique_ptr<Alarms> alarms_;
   std::mutex launch_mutex_;
 };

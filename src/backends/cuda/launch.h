@@ -15,9 +15,10 @@ namespace weft::cuda {
 /// The size of a block, unless a kernel has a reason for another.
 inline constexpr int block_threads = 256;
 
-/// About as many threads as an H100 runs at once. It is not asked of the card, since how a sum is
-/// split may depend on shapes alone.
-inline constexpr int64_t threads_to_fill = int64_t{1} << 18;
+/// About as many as an H100 has. It is not asked of the card, since how a sum is split may depend
+/// on shapes alone.
+inline constexpr int64_t multiprocessors = 128;
+inline constexpr int64_t threads_to_fill = multiprocessors * 2048;
 
 /// The least power of two from `count`, but no more than `limit`, which is one.
 [[nodiscard]] inline int power_of_two_from(int64_t count, int limit) {
@@ -30,10 +31,12 @@ inline constexpr int64_t threads_to_fill = int64_t{1} << 18;
   return std::max(power_of_two_from(count, 32), power_of_two_from(count / 4, block_threads));
 }
 
+inline constexpr size_t shared_bytes_without_asking = size_t{48} << 10;
+
 struct Grid {
   dim3 blocks;
   dim3 threads = block_threads;
-  /// For `dynamic_shared`. With the kernel's own arrays, at most 48 KiB.
+  /// For `dynamic_shared`. With the kernel's own arrays, at most the 99 KiB that every card has.
   size_t shared_bytes = 0;
 };
 
@@ -54,6 +57,12 @@ void launch(const Gpu& gpu, void (*kernel)(Parameters...), const Grid& grid,
             Arguments&&... arguments) {
   static_assert((sizeof(Parameters) + ... + 0) <= 4096, "too much to pass to a kernel");
   if (grid.blocks.x == 0 || grid.blocks.y == 0 || grid.blocks.z == 0) return;
+  if (grid.shared_bytes > shared_bytes_without_asking) {
+    check(cudaFuncSetAttribute(reinterpret_cast<const void*>(kernel),
+                               cudaFuncAttributeMaxDynamicSharedMemorySize,
+                               static_cast<int>(grid.shared_bytes)),
+          "asking for shared memory");
+  }
   const cudaLaunchConfig_t config{grid.blocks,  grid.threads, grid.shared_bytes,
                                   gpu.stream(), nullptr,      0};
   check(cudaLaunchKernelEx(&config, kernel, std::forward<Arguments>(arguments)...),

@@ -1,5 +1,7 @@
 // The sizes at which a GPU's norms and attention split their work, against the CPU in float64.
 
+#include <cmath>
+
 #include "support/expect.h"
 #include "support/plug_in.h"
 
@@ -90,6 +92,29 @@ TEST_F(CudaAttention, CausalStripsOfGroupedHeads) {
     expect_as_on_cpu(op, {{2, 91, 6, 8}, {2, 91, 2, 8}, {2, 91, 2, 5}}, dtype);
     expect_as_on_cpu(op, {{1, 270, 2, 8}, {1, 21, 2, 8}, {1, 21, 2, 8}}, dtype);
     expect_as_on_cpu(op, {{1, 5, 2, 8}, {1, 40, 1, 8}, {1, 40, 1, 8}}, dtype);
+  }
+}
+
+TEST_F(CudaAttention, TilesOfEveryHeight) {
+  const auto op = [](const Tensors& in) {
+    return scaled_dot_product_attention(in[0], in[1], in[2], {.is_causal = true});
+  };
+  for (const Shape& shape : {Shape{1, 2, 130, 64}, {3, 11, 125, 20}, {16, 16, 128, 4}}) {
+    expect_as_on_cpu(op, {shape, shape, shape}, float32);
+  }
+}
+
+TEST_F(CudaAttention, MasksThatEmptyWholeTiles) {
+  // Query `i` sees a window of keys that starts at `2 i`, so the last few see none.
+  const Tensor ahead = arange(131) - 2 * arange(70).view({70, 1});
+  const Tensor window = logical_and(ahead >= 0, ahead < 9);
+  for (const Tensor& mask : {window, where(window, ahead / 4.0, -INFINITY)}) {
+    const auto op = [&](const Tensors& in) {
+      const DType dtype = mask.dtype() == bool_ ? bool_ : in[0].dtype();
+      return scaled_dot_product_attention(
+          in[0], in[1], in[2], {.attn_mask = mask.to(in[0].device(), dtype), .enable_gqa = true});
+    };
+    expect_as_on_cpu(op, {{2, 4, 70, 12}, {2, 2, 131, 12}, {2, 2, 131, 7}}, float32);
   }
 }
 

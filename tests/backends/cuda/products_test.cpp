@@ -50,6 +50,20 @@ TEST_F(CudaMatmul, TakesAnyStrides) {
   }
 }
 
+TEST_F(CudaMatmul, TilesOfEveryShapeWithTermsInParts) {
+  const auto op = [](const Tensor& c, const Tensor& a, const Tensor& b) {
+    return cat({addmm(c, a, b, {.beta = 2, .alpha = 0.5}), addmm(c[0], a, b)});
+  };
+  // Rows, terms and columns: thin either way, square, and with more parts than there may be.
+  for (const Shape& sizes : {Shape{65, 17, 16}, {3, 150, 130}, {33, 300, 47}, {2, 4000, 17}}) {
+    for (const DType dtype : {float32, float64}) {
+      SCOPED_TRACE(testing::Message() << sizes << dtype);
+      expect_as_on_cpu(op, whole({sizes[0], sizes[2]}, dtype), whole({sizes[0], sizes[1]}, dtype),
+                       whole({sizes[1], sizes[2]}, dtype));
+    }
+  }
+}
+
 TEST_F(CudaMatmul, TakesMoreMatricesThanAGridHasRows) {
   expect_as_on_cpu([](const Tensor& a, const Tensor& b) { return matmul(a, b); },
                    whole({65537, 1, 2}), whole({65537, 2, 1}));
@@ -154,6 +168,60 @@ TEST_F(CudaConvolution, CudnnAndTheFallbackAgreeWithTheCpu) {
       }
     }
   }
+}
+
+void expect_in_both_layouts(const Shape& x, const Shape& weight, const Conv2dOptions& options,
+                            DType dtype = float32) {
+  for (const bool channels_last : {false, true}) {
+    SCOPED_TRACE(testing::Message() << x << weight << dtype << " channels last: " << channels_last);
+    const auto laid_out = [&](const Tensor& images) {
+      return channels_last ? images.contiguous(MemoryFormat::channels_last) : images;
+    };
+    expect_as_on_cpu(
+        [&](const Tensor& images, const Tensor& filters, const Tensor& bias) {
+          return convolve({laid_out(images), laid_out(filters), bias}, options);
+        },
+        whole(x, dtype), whole(weight, dtype), whole({weight[0]}, dtype));
+  }
+}
+
+TEST_F(CudaConvolution, EachPixelOfAStrideGathersItsOwnTaps) {
+  for (const Size2d stride : {Size2d{2, 2}, {1, 3}, {4, 1}}) {
+    // With one tap, or one row, some pixels of a stride meet none or do not exist.
+    expect_in_both_layouts({2, 6, 9, 8}, {4, 3, 3, 4},
+                           {.stride = stride, .padding = {1, 2}, .groups = 2});
+    expect_in_both_layouts({2, 3, 6, 7}, {5, 3, 1, 1}, {.stride = stride});
+    expect_in_both_layouts({1, 2, 1, 2}, {3, 2, 3, 2}, {.stride = stride, .padding = 3});
+  }
+}
+
+TEST_F(CudaConvolution, WindowsAtTheFarthestThatTheyAreGatheredFrom) {
+  for (const int64_t side : {4091, 4092}) {
+    expect_in_both_layouts({1, 2, 1, side}, {2, 2, 1, 3}, {.padding = {0, 2}, .dilation = 1000});
+    expect_in_both_layouts({1, 2, side, 1}, {2, 2, 3, 1}, {.padding = {2, 0}});
+  }
+}
+
+TEST_F(CudaConvolution, TheWidestTiles) {
+  for (const DType dtype : {float32, float64}) {
+    const auto op = [](const Tensor& x, const Tensor& w) { return conv2d(x, w); };
+    expect_as_on_cpu(op, whole({1, 65, 44, 41}, dtype), whole({65, 65, 2, 4}, dtype));
+  }
+}
+
+TEST_F(CudaConvolution, DepthwiseInWholePacksAndInParts) {
+  for (const DType dtype : {bfloat16, float32, float64}) {
+    for (const int64_t channels : {3, 8, 70}) {
+      const Shape x{2, channels, 7, 6};
+      expect_in_both_layouts(x, {channels, 1, 3, 2}, {.padding = 1, .groups = channels}, dtype);
+      expect_in_both_layouts(
+          x, {channels, 1, 2, 3},
+          {.stride = {2, 3}, .padding = 2, .dilation = {3, 1}, .groups = channels}, dtype);
+    }
+  }
+  // The most taps that shared memory holds, and the most pixels that one block has.
+  expect_in_both_layouts({1, 64, 2, 3}, {64, 1, 9, 9}, {.padding = 4, .groups = 64}, float64);
+  expect_in_both_layouts({1, 2, 33, 32}, {2, 1, 1, 1}, {.groups = 2});
 }
 
 TEST_F(CudaConvolution, TakesAMisalignedImage) {

@@ -13,6 +13,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "emulator/async_copies.h"
 #include "emulator/streams.h"
 #include "emulator/threads.h"
 
@@ -34,6 +35,16 @@ T* dynamic_shared() {
   return static_cast<T*>(weft::emulator::shared_array(nullptr, 0));
 }
 
+template <int Bytes>
+void start_copy(void* shared, const void* global, bool exist) {
+  weft::emulator::start_copy(shared, exist ? global : nullptr, Bytes);
+}
+using weft::emulator::end_batch;
+template <int Pending>
+void wait_for_batches() {
+  weft::emulator::wait_for_batches(Pending);
+}
+
 inline const uint3& threadIdx = weft::emulator::position.thread;
 inline const uint3& blockIdx = weft::emulator::position.block;
 inline const dim3& blockDim = weft::emulator::position.threads;
@@ -44,13 +55,19 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
                                Arguments&&... arguments) {
   static_assert((std::is_trivially_copyable_v<Parameters> && ...), "a launch copies bytes");
   return [&](Parameters... copies) {
-    return weft::emulator::queue_kernel(*config, [=] { kernel(copies...); });
+    return weft::emulator::queue_kernel(*config, reinterpret_cast<const void*>(kernel),
+                                        [=] { kernel(copies...); });
   }(std::forward<Arguments>(arguments)...);
 }
 
 inline void __syncthreads() { weft::emulator::meet_block(); }
 inline void __syncwarp(unsigned mask = ~0U) { weft::emulator::meet_warp(mask, 0); }
+inline void __threadfence() {}
 inline void __threadfence_system() {}
+template <class T>
+T __ldcg(const T* address) {
+  return *address;
+}
 
 /// The value of lane `source` of this thread's run of `width` lanes.
 template <class T>
@@ -84,6 +101,9 @@ T atomicAdd(T* address, std::type_identity_t<T> value) {
   static_assert(!std::is_same_v<T, long> && !std::is_same_v<T, unsigned long>, "CUDA has none");
   return std::exchange(*address, *address + value);
 }
+inline unsigned atomicInc(unsigned* address, unsigned last) {
+  return std::exchange(*address, *address >= last ? 0 : *address + 1);
+}
 inline unsigned atomicCAS(unsigned* address, unsigned expected, unsigned value) {
   return std::exchange(*address, *address == expected ? value : *address);
 }
@@ -92,6 +112,9 @@ inline int __ffs(int bits) { return __builtin_ffs(bits); }
 inline int __popc(unsigned bits) { return std::popcount(bits); }
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
   return static_cast<unsigned long long>(static_cast<__uint128_t>(a) * b >> 64);
+}
+inline unsigned __umulhi(unsigned a, unsigned b) {
+  return static_cast<unsigned>(uint64_t{a} * b >> 32);
 }
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }

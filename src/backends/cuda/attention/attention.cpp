@@ -1,7 +1,9 @@
-// Attention as products around a softmax, one strip of the scores at a time.
+// Attention that does not suit the fused kernels is products around a softmax, one strip of the
+// scores at a time.
 
 #include <algorithm>
 
+#include "backends/cuda/attention/fused.h"
 #include "backends/cuda/attention/strip.h"
 #include "backends/cuda/copy.h"
 #include "backends/cuda/kernels.h"
@@ -143,6 +145,7 @@ class StripMemory {
 }  // namespace
 
 void run(Gpu& gpu, const kernel::Attention& op, Views in, Views out) {
+  if (suits_fused(op, in[0], in[2])) return attend_fused(gpu, op, in, out);
   const int64_t groups = in[1].shape[1];
   const Softmax softmax{op,     groups, in[0].shape[1] / groups, in[1].shape[2], in.optional(3),
                         &out[1]};
@@ -162,6 +165,7 @@ void run(Gpu& gpu, const kernel::Attention& op, Views in, Views out) {
 }
 
 void run(Gpu& gpu, const kernel::AttentionBackward& op, Views in, Views out) {
+  if (suits_fused(op, in[1], in[3])) return differentiate_fused(gpu, op, in, out);
   const int64_t groups = in[2].shape[1];
   const DType dtype = in[1].dtype;
   const Softmax softmax{op,    groups, in[1].shape[1] / groups, in[2].shape[2], in.optional(5),

@@ -115,11 +115,6 @@ class Scores {
 };
 
 template <class T>
-__device__ T reciprocal_or_zero(T sum) {
-  return sum == 0 ? 0 : 1 / sum;
-}
-
-template <class T>
 __global__ void __launch_bounds__(block_threads)
     softmax_rows(const __grid_constant__ Scores<T> scores,
                  const typename Scores<T>::Memory probabilities) {

@@ -1,14 +1,15 @@
-// Convolution and its two gradients: through cuDNN where it has a plan, and else through matmul.
+// Convolution and its two gradients: small and depthwise ones on Weft's own kernels, others through
+// cuDNN where it has a plan, and the rest through matmul.
 
 #include "backends/cuda/conv/convolution.h"
 
-#include <cstdlib>
-
+#include "backends/cuda/axes.h"
 #include "backends/cuda/conv/cudnn_plan.h"
 #include "backends/cuda/copy.h"
 #include "backends/cuda/kernels.h"
 #include "backends/cuda/matmul/multiply.h"
 #include "backends/cuda/plan_cache.h"
+#include "backends/cuda/switches.h"
 #include "core/dtype.h"
 #include "dispatch/formula.h"
 #include "weft/core/cuda.h"
@@ -22,7 +23,7 @@ class Cudnn {
 
   /// Returns false, with nothing written, if it has no plan.
   [[nodiscard]] bool run(Gpu& gpu, const Convolution& convolution) {
-    const cudnn::Liberties liberties{.tf32 = is_tf32_allowed() && !convolution.forbids_tf32(),
+    const cudnn::Liberties liberties{.tf32 = is_tf32_allowed() && !convolution.is_depthwise(),
                                      .unordered = !are_deterministic_algorithms_enabled()};
     std::optional<cudnn::Plan>& plan = plans_.find(key_of(convolution, liberties), [&] {
       return cudnn::find_plan(handle_, convolution, liberties);
@@ -63,14 +64,6 @@ class Cudnn {
   PlanCache<Key, std::optional<cudnn::Plan>> plans_;
 };
 
-bool is_cudnn_wanted() {
-  static const bool wanted = [] {
-    const char* const refusal = secure_getenv("WEFT_NO_CUDNN");
-    return refusal == nullptr || std::string_view(refusal) != "1";
-  }();
-  return wanted;
-}
-
 /// A view as `Convolution` wants it. The two that are known are read in.
 class Image : public StagedOutput {
  public:
@@ -80,8 +73,7 @@ class Image : public StagedOutput {
   }
 };
 
-void solve(Gpu& gpu, const Convolution& given) {
-  if (given.x.numel() == 0 || given.y.numel() == 0) return fill(gpu, given.result(), 0);
+void solve_with_a_library(Gpu& gpu, const Convolution& given) {
   const Image x(gpu, given.x, given.unknown != Unknown::x);
   const Image weight(gpu, given.weight, given.unknown != Unknown::weight);
   const Image y(gpu, given.y, given.unknown != Unknown::y);
@@ -98,11 +90,32 @@ void add_bias(Gpu& gpu, const View& bias, const View& y) {
   run(gpu, kernel::Elementwise{Formula::add, compute_dtype(y.dtype), 0, 0}, {inputs}, {outputs});
 }
 
+void solve(Gpu& gpu, const Convolution& convolution, const View* bias = nullptr) {
+  if (convolution.x.numel() == 0 || convolution.y.numel() == 0) {
+    fill(gpu, convolution.result(), 0);
+  } else if (suits_depthwise(convolution)) {
+    return convolve_depthwise(gpu, convolution, bias);
+  } else if (suits_gathering(convolution)) {
+    return convolve_by_gathering(gpu, convolution, bias);
+  } else {
+    solve_with_a_library(gpu, convolution);
+  }
+  if (bias != nullptr) add_bias(gpu, *bias, convolution.y);
+}
+
 }  // namespace
 
+bool Convolution::is_within(int64_t limit) const {
+  if (reach() > limit) return false;
+  Layout padded = x;
+  padded.shape[2] += 2 * window.padding.height;
+  padded.shape[3] += 2 * window.padding.width;
+  return cuda::is_within(padded, limit) && cuda::is_within(weight, limit) &&
+         cuda::is_within(y, limit);
+}
+
 void run(Gpu& gpu, const kernel::Conv2d& op, Views in, Views out) {
-  solve(gpu, {op, Unknown::y, in[0], in[1], out[0]});
-  if (const View* const bias = in.optional(2)) add_bias(gpu, *bias, out[0]);
+  solve(gpu, {op, Unknown::y, in[0], in[1], out[0]}, in.optional(2));
 }
 
 void run(Gpu& gpu, const kernel::Conv2dInputGradient& op, Views in, Views out) {

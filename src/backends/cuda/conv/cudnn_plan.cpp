@@ -176,11 +176,8 @@ std::optional<Plan> plan_of(const Card& card, const Convolution& convolution,
 
 /// Past 32 bits, not every engine knows that it cannot cope.
 bool fits_32_bits(const Convolution& convolution) {
-  const auto& [size, stride, padding, dilation] = convolution.window;
-  const Shape& image = convolution.x.shape;
   return std::max({convolution.x.numel(), convolution.weight.numel(), convolution.y.numel(),
-                   image[2] + 2 * padding.height, image[3] + 2 * padding.width, stride.height,
-                   stride.width, dilation.height, dilation.width}) <= INT32_MAX;
+                   convolution.reach()}) <= INT32_MAX;
 }
 
 }  // namespace

@@ -115,7 +115,7 @@ View grouped_filters(const View& weight, int64_t groups) {
 }
 
 void multiply_for(Gpu& gpu, const Convolution& convolution, MatrixProduct product) {
-  product.forbids_tf32 = convolution.forbids_tf32();
+  product.forbids_tf32 = convolution.is_depthwise();
   multiply(gpu, product);
 }
 

@@ -7,106 +7,59 @@
 #include <bit>
 #include <cstdint>
 
-#include "core/layout.h"
+#include "backends/cuda/axes.h"
 
-// From a thread's number to its place in each of several strided tensors. All of it is 64-bit, so
+// From a thread's number to its place in each of several strided tensors. `Offsets` is 64-bit, so
 // that the largest tensors run the same code as those in the tests.
 namespace weft::cuda {
 
 /// Divides by a positive number with a multiplication and a shift, as in Granlund and Montgomery,
 /// "Division by Invariant Integers using Multiplication" (1994). A GPU has no divide instruction.
-class Divisor {
+template <class Integer>
+class DivisorOf {
  public:
-  Divisor() = default;
-  explicit Divisor(int64_t value)
-      : value_(value), shift_(static_cast<int>(std::bit_width(static_cast<uint64_t>(value - 1)))) {
-    const __uint128_t excess = (uint64_t{1} << shift_) - static_cast<uint64_t>(value);
-    multiplier_ = static_cast<uint64_t>((excess << 64) / static_cast<uint64_t>(value)) + 1;
+  DivisorOf() = default;
+  explicit DivisorOf(int64_t value)
+      : value_(static_cast<Integer>(value)),
+        shift_(static_cast<int>(std::bit_width(static_cast<uint64_t>(value - 1)))) {
+    const Wide excess = (uint64_t{1} << shift_) - static_cast<uint64_t>(value);
+    if (excess != 0) multiplier_ += static_cast<Bits>((excess << width) / static_cast<Bits>(value));
   }
 
   struct Result {
-    int64_t quotient;
-    int64_t remainder;
+    Integer quotient;
+    Integer remainder;
   };
 
-  [[nodiscard]] constexpr int64_t value() const { return value_; }
+  [[nodiscard]] constexpr Integer value() const { return value_; }
 
   /// `number` is not negative.
-  [[nodiscard]] __device__ Result divide(int64_t number) const {
-    const auto bits = static_cast<uint64_t>(number);
-    const auto quotient = static_cast<int64_t>((__umul64hi(bits, multiplier_) + bits) >> shift_);
+  [[nodiscard]] __device__ Result divide(Integer number) const {
+    const auto bits = static_cast<Bits>(number);
+    const auto quotient = static_cast<Integer>((high_product(bits) + bits) >> shift_);
     return {quotient, number - quotient * value_};
   }
 
  private:
-  int64_t value_ = 1;
-  uint64_t multiplier_ = 1;
+  static constexpr int width = 8 * sizeof(Integer);
+  using Bits = std::make_unsigned_t<Integer>;
+  using Wide = std::conditional_t<width == 64, __uint128_t, uint64_t>;
+
+  [[nodiscard]] __device__ Bits high_product(Bits bits) const {
+    if constexpr (width == 64) {
+      return __umul64hi(bits, multiplier_);
+    } else {
+      return __umulhi(bits, multiplier_);
+    }
+  }
+
+  Integer value_ = 1;
+  Bits multiplier_ = 1;
   int shift_ = 0;
 };
 
-/// The strides whose offset is an element's coordinate along `dim`.
-[[nodiscard]] inline Strides unit_strides(Shape shape, int dim) {
-  std::ranges::fill(shape, 0);
-  shape[dim] = 1;
-  return shape;
-}
-
-/// A dimension that `Count` tensors have in common.
-template <int Count>
-struct Axis {
-  int64_t size = 1;
-  std::array<int64_t, Count> strides{};
-};
-
-/// Axes from the fastest to the slowest, as few as the strides allow. Those past the last have
-/// size 1.
-template <int Count>
-class Axes {
- public:
-  Axes() = default;
-  /// `order` lists dimensions of `shape` from the slowest to the fastest.
-  Axes(const Shape& shape, const Dims& order, const std::array<Strides, Count>& strides) {
-    for (int i = order.size() - 1; i >= 0; --i) {
-      Axis<Count> axis{shape[order[i]]};
-      for (int k = 0; k < Count; ++k) axis.strides[k] = strides[k][order[i]];
-      append(axis);
-    }
-  }
-
-  void append(const Axis<Count>& slower) {
-    if (slower.size == 1) return;
-    bool continues = rank_ > 0;
-    for (int k = 0; continues && k < Count; ++k) {
-      continues = slower.strides[k] == axes_[rank_ - 1].strides[k] * axes_[rank_ - 1].size;
-    }
-    if (continues) {
-      axes_[rank_ - 1].size *= slower.size;
-    } else {
-      axes_[rank_++] = slower;
-    }
-  }
-
-  /// Removes an axis, and returns it.
-  Axis<Count> take(int position) {
-    const Axis<Count> taken = axes_[position];
-    std::copy(axes_.begin() + position + 1, axes_.end(), axes_.begin() + position);
-    axes_.back() = {};
-    rank_ -= position < rank_ ? 1 : 0;
-    return taken;
-  }
-
-  [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] const Axis<Count>& operator[](int i) const { return axes_[i]; }
-  [[nodiscard]] int64_t numel() const {
-    int64_t count = 1;
-    for (int i = 0; i < rank_; ++i) count *= axes_[i].size;
-    return count;
-  }
-
- private:
-  std::array<Axis<Count>, max_rank> axes_{};
-  int rank_ = 0;
-};
+using Divisor = DivisorOf<int64_t>;
+using SmallDivisor = DivisorOf<int>;
 
 /// Axes, none of them empty, in the form that a kernel takes. Pass it as `__grid_constant__`.
 template <int Count>

@@ -46,6 +46,11 @@ class PackedRows {
   bool aligned_;
 };
 
+template <class T>
+__device__ T reciprocal_or_zero(T sum) {
+  return sum == 0 ? 0 : 1 / sum;
+}
+
 /// Two sums that one reduction finds.
 template <class T>
 struct Pair {

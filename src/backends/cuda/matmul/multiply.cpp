@@ -1,9 +1,10 @@
-// Brings a product into a form that cuBLASLt takes, and hands it over.
+// Gives a small product to Weft's own kernel, and any other to cuBLASLt in a form that it takes.
 
 #include "backends/cuda/matmul/multiply.h"
 
 #include "backends/cuda/copy.h"
 #include "backends/cuda/matmul/cublas_plan.h"
+#include "backends/cuda/matmul/gathered.h"
 #include "backends/cuda/plan_cache.h"
 #include "core/dtype.h"
 #include "core/fail.h"
@@ -84,9 +85,37 @@ void multiply_widened(Gpu& gpu, MatrixProduct product) {
   y.write_back();
 }
 
+/// Whether its sums should take less time than cuBLASLt's call does.
+bool is_small(const MatrixProduct& product) {
+  const View& y = product.y;
+  const int64_t batch = y.numel() / (y.shape[-2] * y.shape[-1]);
+  return can_gather(product.a.dtype, product.forbids_tf32) &&
+         gathered_work(batch, y.shape[-2], y.shape[-1], product.a.shape[-1]) < 0x1p26 &&
+         std::ranges::all_of(
+             std::array{&product.a, &product.b, &y},
+             [](const View* view) { return is_within(*view, most_gathered_elements); });
+}
+
+GatheredProduct as_gathered(const MatrixProduct& product) {
+  const auto& [a, b, y] = std::tie(product.a, product.b, product.y);
+  const auto along = [](const View& view, int dim) { return Moves{{{view.strides[dim]}}}; };
+  const GatheredSide rows{{y.shape[-2], 1, 1}, {a.data, along(a, -2), along(a, -1)}, along(y, -2)};
+  const GatheredSide columns{
+      {y.shape[-1], 1, 1}, {b.data, along(b, -1), along(b, -2)}, along(y, -1), product.bias};
+  Axes<4> batch;
+  for (int d = y.rank() - 3; d >= 0; --d) {
+    batch.append(
+        {y.shape[d],
+         {with_batch_of(y, a).strides[d], with_batch_of(y, b).strides[d], y.strides[d], 0}});
+  }
+  return {{rows, columns}, {a.shape[-1], 1, 1}, batch,       y.dtype,
+          y.data,          product.alpha,       product.beta};
+}
+
 }  // namespace
 
 void multiply(Gpu& gpu, const MatrixProduct& product) {
+  if (is_small(product)) return multiply_gathered(gpu, as_gathered(product));
   for (const auto factor : {&MatrixProduct::a, &MatrixProduct::b}) {
     if (!is_blas_matrix(product.*factor)) {
       return multiply_packed(gpu, product, factor, without_repeats(product.*factor));

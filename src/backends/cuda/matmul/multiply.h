@@ -5,7 +5,7 @@
 
 namespace weft::cuda {
 
-/// Queues a floating-point product on cuBLASLt. Its factors may have any strides, but no size is 0.
+/// Queues a floating-point product. Its factors may have any strides, but no size is 0.
 void multiply(Gpu& gpu, const MatrixProduct& product);
 
 /// y = a b, for integers, which wrap. `y` is contiguous.
