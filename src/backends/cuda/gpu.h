@@ -16,6 +16,10 @@ namespace weft::cuda {
 
 class Alarms;
 
+/// About as many as an H100 has. It is not asked of the card, since how a sum is split may depend
+/// on shapes alone.
+inline constexpr int64_t multiprocessors = 128;
+
 /// One device: its stream and its memory. All of Weft's work on it is in that one stream, whichever
 /// thread asks, so a block can be released, and taken again, while kernels still use it.
 /// Every member but `at` needs the device to be current.

@@ -15,9 +15,6 @@ namespace weft::cuda {
 /// The size of a block, unless a kernel has a reason for another.
 inline constexpr int block_threads = 256;
 
-/// About as many as an H100 has. It is not asked of the card, since how a sum is split may depend
-/// on shapes alone.
-inline constexpr int64_t multiprocessors = 128;
 inline constexpr int64_t threads_to_fill = multiprocessors * 2048;
 
 /// The least power of two from `count`, but no more than `limit`, which is one.

@@ -118,6 +118,24 @@ TEST_F(CudaAttention, MasksThatEmptyWholeTiles) {
   }
 }
 
+TEST_F(CudaAttention, KeysAfterTheLastCausalQueryAreNotRead) {
+  const auto op = [](const Tensors& in) {
+    const auto in_cache = [](const Tensor& x) { return cat({x, full_like(x, NAN)}, 2); };
+    return scaled_dot_product_attention(in[0], in_cache(in[1]), in_cache(in[2]),
+                                        {.is_causal = true});
+  };
+  for (const DType dtype : {float16, float32, float64}) {
+    expect_as_on_cpu(op, {{1, 2, 10, 8}, {1, 2, 10, 8}, {1, 2, 10, 8}}, dtype);
+  }
+}
+
+TEST_F(CudaAttention, EachDirectionChoosesItsOwnMethod) {
+  const auto op = [](const Tensors& in) {
+    return scaled_dot_product_attention(in[0], in[1], in[2]);
+  };
+  expect_as_on_cpu(op, {{1, 4, 256, 4}, {1, 4, 260, 4}, {1, 4, 260, 4}}, float32);
+}
+
 TEST_F(CudaAttention, DropsTheSameWeights) {
   for (const bool causal : {false, true}) {
     const auto op = [&](const Tensors& in) {

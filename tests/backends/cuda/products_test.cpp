@@ -224,6 +224,17 @@ TEST_F(CudaConvolution, DepthwiseInWholePacksAndInParts) {
   expect_in_both_layouts({1, 2, 33, 32}, {2, 1, 1, 1}, {.groups = 2});
 }
 
+TEST_F(CudaConvolution, ABiasThatSpansMoreThan32Bits) {
+  const Tensor bias =
+      sparsely_used({3, int64_t{1} << 30}, float32, Device::cuda()).narrow(1, 0, 1).squeeze(1);
+  bias.copy_(on_gpu(tensor({1.0, 2.0, 3.0})));
+  for (const int64_t groups : {1, 3}) {
+    const Tensor y = conv2d(on_gpu(ones({1, 3, 1, 1})), on_gpu(zeros({3, 3 / groups, 1, 1})), bias,
+                            {.groups = groups});
+    EXPECT_IDENTICAL(y.flatten(), tensor({1.0, 2.0, 3.0}));
+  }
+}
+
 TEST_F(CudaConvolution, TakesAMisalignedImage) {
   expect_as_on_cpu([](const Tensor& x,
                       const Tensor& w) { return conv2d(x.narrow(0, 1, 50).view({2, 1, 5, 5}), w); },

@@ -103,7 +103,9 @@ class Strips {
  private:
   [[nodiscard]] int64_t keys_seen_by(int64_t rows) const {
     if (!softmax_.causal) return keys_;
-    return std::min(round_up(ceil_div(rows, softmax_.heads_a_group), key_multiple), keys_);
+    // Keys that no query sees may hold anything, as the rest of a cache does.
+    return std::min({round_up(ceil_div(rows, softmax_.heads_a_group), key_multiple),
+                     rows_ / softmax_.heads_a_group, keys_});
   }
 
   Softmax softmax_;
@@ -145,7 +147,7 @@ class StripMemory {
 }  // namespace
 
 void run(Gpu& gpu, const kernel::Attention& op, Views in, Views out) {
-  if (suits_fused(op, in[0], in[2])) return attend_fused(gpu, op, in, out);
+  if (suits_fused(op, in[0], in[2], false)) return attend_fused(gpu, op, in, out);
   const int64_t groups = in[1].shape[1];
   const Softmax softmax{op,     groups, in[0].shape[1] / groups, in[1].shape[2], in.optional(3),
                         &out[1]};
@@ -165,7 +167,7 @@ void run(Gpu& gpu, const kernel::Attention& op, Views in, Views out) {
 }
 
 void run(Gpu& gpu, const kernel::AttentionBackward& op, Views in, Views out) {
-  if (suits_fused(op, in[1], in[3])) return differentiate_fused(gpu, op, in, out);
+  if (suits_fused(op, in[1], in[3], true)) return differentiate_fused(gpu, op, in, out);
   const int64_t groups = in[2].shape[1];
   const DType dtype = in[1].dtype;
   const Softmax softmax{op,    groups, in[1].shape[1] / groups, in[2].shape[2], in.optional(5),

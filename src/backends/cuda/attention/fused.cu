@@ -10,6 +10,7 @@
 #include "backends/cuda/device/offsets.h"
 #include "backends/cuda/device/packed_rows.h"
 #include "backends/cuda/switches.h"
+#include "weft/core/cuda.h"
 
 namespace weft::cuda {
 namespace tiles {
@@ -37,6 +38,8 @@ struct Problem {
         causal(op.causal),
         mask(given_mask) {
     if (mask) std::ranges::copy(given_mask->strides, mask_steps.begin());
+    // Keys that no query sees may hold anything, as the rest of a cache does.
+    if (causal) k.length = v.length = std::min(k.length, q.length);
   }
 
   [[nodiscard]] __device__ Head group_of(Head head) const {
@@ -49,7 +52,7 @@ struct Problem {
   }
 
   [[nodiscard]] __device__ int keys_seen_by(int queries) const {
-    return causal ? std::min({queries, q.length, k.length}) : k.length;
+    return causal ? std::min(queries, k.length) : k.length;
   }
 
   /// Scales and masks the dot products of a tile. A pair that is left out gets minus infinity.
@@ -111,7 +114,7 @@ class Shares {
     int first;
   };
 
-  Shares(int64_t batch, int64_t heads, int length, bool from_last)
+  Shares(int64_t batch, int64_t heads, int64_t length, bool from_last)
       : heads_(heads),
         matrices_(batch * heads),
         tiles_(ceil_div(length, height<Rows>)),
@@ -321,28 +324,40 @@ __global__ void __launch_bounds__(threads, 2)
   }
 }
 
+int64_t rows_of(const View& heads) { return heads.numel() / heads.shape[3]; }
+
 /// Calls `visitor.operator()<Rows>()`. More rows for a thread read shared memory less often, and
 /// fewer make more blocks. The choice changes no bit.
 template <class Visitor>
 void visit_rows(const View& kept, const Visitor& visitor) {
-  const int64_t rows = kept.shape[0] * kept.shape[1] * kept.shape[2];
-  if (rows >= 4 * multiprocessors * height<8>) return visitor.template operator()<8>();
-  if (rows >= multiprocessors * height<4>) return visitor.template operator()<4>();
+  const auto fills = [&](int64_t blocks, int64_t rows) {
+    return rows_of(kept) >= blocks * rows && 2 * kept.shape[2] > rows;
+  };
+  if (fills(4 * multiprocessors, height<8>)) return visitor.template operator()<8>();
+  if (fills(multiprocessors, height<4>)) return visitor.template operator()<4>();
   visitor.template operator()<2>();
 }
 
 }  // namespace
 }  // namespace tiles
 
-bool suits_fused(const kernel::Attention& op, const View& q, const View& v) {
+bool suits_fused(const kernel::Attention& op, const View& q, const View& v, bool backward) {
   // Rows are counted in 32 bits, and so are blocks.
   const auto fits = [](const View& heads) {
-    return heads.shape[3] <= tiles::side && heads.numel() / heads.shape[3] <= INT32_MAX / 2;
+    return heads.shape[3] <= tiles::side && tiles::rows_of(heads) <= INT32_MAX / 2;
   };
-  // A few queries would leave one block to walk through all of the keys.
-  const bool is_decoding = q.shape[2] < 16 && v.shape[2] > 4 * tiles::side;
-  return are_own_kernels_wanted() && q.dtype == float32 && op.dropout == 0 && fits(q) && fits(v) &&
-         !is_decoding;
+  if (!are_own_kernels_wanted() || q.dtype != float32 || op.dropout != 0 || !fits(q) || !fits(v)) {
+    return false;
+  }
+  // Where launches are most of the time, it wins whatever it wastes.
+  const int64_t keys = op.causal ? std::min(q.shape[2], v.shape[2]) : v.shape[2];
+  const int64_t scores = tiles::rows_of(q) * keys;
+  if (keys <= 4 * tiles::side && scores <= 1 << 22) return true;
+  // Otherwise it needs full tiles and enough of them. Its gradient takes nine products to the
+  // strips' five, which only a causal mask makes up for.
+  constexpr int64_t least_rows = tiles::height<2>;
+  return q.shape[2] >= least_rows && tiles::rows_of(q) >= multiprocessors / 2 * least_rows &&
+         !is_tf32_allowed() && (!backward || op.causal);
 }
 
 void attend_fused(Gpu& gpu, const kernel::Attention& op, Views in, Views out) {
@@ -365,7 +380,7 @@ void differentiate_fused(Gpu& gpu, const kernel::Attention& op, Views in, Views 
            balances.data());
   });
   visit_rows(in[2], [&]<int Rows>() {
-    const Shares<Rows> shares(problem.batch, in[2].shape[1], problem.k.length, false);
+    const Shares<Rows> shares(problem.batch, in[2].shape[1], in[2].shape[2], false);
     launch(gpu, differentiate_keys<Rows>, shares.grid(3), problem, shares, g, balances.data(),
            Heads(out[1]), Heads(out[2]));
   });

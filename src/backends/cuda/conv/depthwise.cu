@@ -62,7 +62,7 @@ struct Plan {
   Images<T, Width> result;
   Images<T, 1> weight;
   Reals<T> bias;
-  int bias_step;
+  int64_t bias_step;
   Direction down;
   Direction across;
   int pixels;
@@ -181,7 +181,7 @@ void filter(Gpu& gpu, const Convolution& convolution, const View* bias) {
                             Images<T, Width>(result),
                             Images<T, 1>(convolution.weight),
                             bias,
-                            bias != nullptr ? static_cast<int>(bias->strides[0]) : 0,
+                            bias != nullptr ? bias->strides[0] : 0,
                             direction(2, &Size2d::height),
                             direction(3, &Size2d::width),
                             static_cast<int>(result.numel() / channels),

@@ -2,7 +2,7 @@
 
 #include "backends/cuda/conv/convolution.h"
 #include "backends/cuda/matmul/gathered.h"
-#include "core/arithmetic.h"
+#include "backends/cuda/matmul/gathered_cut.h"
 
 namespace weft::cuda {
 namespace {
@@ -136,6 +136,22 @@ class Products {
   int64_t filters_;
 };
 
+double microseconds_for(const Convolution& convolution) {
+  const auto estimate = [&](int64_t one_side, int64_t other_side, int64_t terms) {
+    return GatheredCut::best(convolution.groups, one_side, other_side, terms).microseconds();
+  };
+  const Shape& weight = convolution.weight.shape;
+  const int64_t filters = weight[0] / convolution.groups;
+  const int64_t taps = weight[2] * weight[3];
+  const int64_t pixels = convolution.y.numel() / weight[0];
+  if (convolution.unknown == Unknown::y) return estimate(pixels, filters, taps * weight[1]);
+  if (convolution.unknown == Unknown::weight) return estimate(taps * weight[1], filters, pixels);
+  const int64_t launches = convolution.window.stride.height * convolution.window.stride.width;
+  return static_cast<double>(launches) *
+         estimate(ceil_div(convolution.x.numel() / convolution.x.shape[1], launches), weight[1],
+                  ceil_div(taps, launches) * filters);
+}
+
 }  // namespace
 
 bool suits_gathering(const Convolution& convolution) {
@@ -151,20 +167,7 @@ bool suits_gathering(const Convolution& convolution) {
     if (stride.height * stride.width > 4 || dilation.height * dilation.width > 1) return false;
   }
   // The alternative is a call to cuDNN, with up to three copies and a bias around it.
-  constexpr double most_work = 0x1p28;
-  const int64_t groups = convolution.groups;
-  const Shape& weight = convolution.weight.shape;
-  const int64_t filters = weight[0] / groups;
-  const int64_t taps = size.height * size.width;
-  const int64_t pixels = convolution.y.numel() / weight[0];
-  switch (convolution.unknown) {
-    case Unknown::y: return gathered_work(groups, pixels, filters, taps * weight[1]) < most_work;
-    case Unknown::weight:
-      return gathered_work(groups, taps * weight[1], filters, pixels) < most_work;
-    case Unknown::x: break;
-  }
-  const int64_t terms = ceil_div(taps, stride.height * stride.width) * filters;
-  return gathered_work(groups, x.numel() / x.shape[1], weight[1], terms) < most_work;
+  return microseconds_for(convolution) < 25;
 }
 
 void convolve_by_gathering(Gpu& gpu, const Convolution& convolution, const View* bias) {

@@ -8,6 +8,7 @@
 #include "backends/cuda/device/elements.h"
 #include "backends/cuda/device/offsets.h"
 #include "backends/cuda/launch.h"
+#include "backends/cuda/matmul/gathered_cut.h"
 #include "backends/cuda/switches.h"
 #include "core/dtype.h"
 #include "weft/core/cuda.h"
@@ -16,7 +17,7 @@ namespace weft::cuda {
 namespace {
 
 constexpr int threads = 128;
-constexpr int slice_terms = 16;
+constexpr int slice_terms = GatheredCut::slice_terms;
 /// The threads that copy one term of a slice.
 constexpr int copiers = threads / slice_terms;
 constexpr int slices_held = 3;
@@ -84,7 +85,7 @@ struct Side {
         terms(term_sizes, side.factor.by_term),
         in_result(side.lines, side.in_result),
         last_pixel(Place::of({0, side.factor.image.height - 1, side.factor.image.width - 1}).pixel),
-        bias_step(static_cast<int>(side.bias_step)),
+        bias_step(side.bias_step),
         has_close_terms(terms.step() < lines.step()) {}
 
   const T* data;
@@ -93,7 +94,7 @@ struct Side {
   Walk terms;
   Walk in_result;
   int last_pixel;
-  int bias_step;
+  int64_t bias_step;
   bool has_close_terms;
 };
 
@@ -287,27 +288,15 @@ __global__ void __launch_bounds__(threads, sizeof(T) == 4 ? 4 : 2)
 }
 
 template <class Tile, class T>
-void multiply_in(Gpu& gpu, Plan<T> plan) {
+void multiply_in(Gpu& gpu, const GatheredCut& cut, Plan<T> plan) {
   plan.tiles = {SmallDivisor(ceil_div(plan.sides[0].lines.count(), Tile::height)),
                 SmallDivisor(ceil_div(plan.sides[1].lines.count(), Tile::width))};
-  const int64_t tiles = plan.batch.count() * plan.tiles[0].value() * plan.tiles[1].value();
-
-  // Parts cost as much as a few slices do, and the last block has to read them all.
-  constexpr int64_t least_slices = 3;
-  constexpr int64_t most_parts = 65536 / Tile::size;
-  constexpr int64_t enough_blocks = 4 * multiprocessors;
-  static_assert(enough_blocks <= Gpu::most_meetings);
-  const int64_t slices = std::max<int64_t>(ceil_div(plan.sides[0].terms.count(), slice_terms), 1);
-  const int64_t wanted = slices < 3 * least_slices
-                             ? 1
-                             : std::min({enough_blocks / tiles, slices / least_slices, most_parts});
-  plan.slices_a_part = static_cast<int>(ceil_div(slices, std::max<int64_t>(wanted, 1)));
-  const int64_t parts = ceil_div(slices, plan.slices_a_part);
-
-  const Scratch<T> sums(gpu, parts > 1 ? tiles * parts * Tile::size : 0);
-  launch(gpu, multiply_tiles<T, Tile>,
-         {{static_cast<unsigned>(tiles), static_cast<unsigned>(parts)}, threads, sizeof(Tile)},
-         plan, sums.data(), Arrivals(gpu));
+  plan.slices_a_part = static_cast<int>(cut.slices_a_part);
+  const Scratch<T> sums(gpu, cut.parts > 1 ? cut.tiles * cut.parts * Tile::size : 0);
+  launch(
+      gpu, multiply_tiles<T, Tile>,
+      {{static_cast<unsigned>(cut.tiles), static_cast<unsigned>(cut.parts)}, threads, sizeof(Tile)},
+      plan, sums.data(), Arrivals(gpu));
 }
 
 int64_t count_of(const Sizes& sizes) { return sizes[0] * sizes[1] * sizes[2]; }
@@ -317,14 +306,6 @@ int64_t count_of(const Sizes& sizes) { return sizes[0] * sizes[1] * sizes[2]; }
 bool can_gather(DType dtype, bool forbids_tf32) {
   if (!are_own_kernels_wanted()) return false;
   return dtype == float64 || (dtype == float32 && (forbids_tf32 || !is_tf32_allowed()));
-}
-
-double gathered_work(int64_t batch, int64_t rows, int64_t columns, int64_t terms) {
-  const auto padded = [](int64_t count, int64_t unit) {
-    return static_cast<double>(round_up(count, unit));
-  };
-  return static_cast<double>(batch) * padded(std::max(rows, columns), 32) *
-         padded(std::min(rows, columns), 16) * padded(terms, slice_terms);
 }
 
 void multiply_gathered(Gpu& gpu, GatheredProduct product) {
@@ -339,9 +320,8 @@ void multiply_gathered(Gpu& gpu, GatheredProduct product) {
       batch.append(axis);
     }
   }
-  const int64_t width = count_of(columns.lines);
-  const double work =
-      gathered_work(batch.numel(), count_of(rows.lines), width, count_of(product.terms));
+  const auto cut = GatheredCut::best(batch.numel(), count_of(rows.lines), count_of(columns.lines),
+                                     count_of(product.terms));
   visit_float_dtype(product.dtype, [&]<class T>() {
     Plan<T> plan{{Side<T>(rows, product.terms), Side<T>(columns, product.terms)},
                  Offsets(batch),
@@ -350,9 +330,9 @@ void multiply_gathered(Gpu& gpu, GatheredProduct product) {
                  static_cast<T>(product.beta),
                  false};
     plan.has_close_rows = plan.sides[0].in_result.step() < plan.sides[1].in_result.step();
-    if (width <= 16) return multiply_in<Tile<T, 64, 16, 4, 2>>(gpu, plan);
-    if (width <= 32 || work < 0x1p26) return multiply_in<Tile<T, 32, 32, 4, 2>>(gpu, plan);
-    multiply_in<Tile<T, 64, 64, 8, 4>>(gpu, plan);
+    if (cut.width == 16) return multiply_in<Tile<T, 64, 16, 4, 2>>(gpu, cut, plan);
+    if (cut.width == 32) return multiply_in<Tile<T, 32, 32, 4, 2>>(gpu, cut, plan);
+    multiply_in<Tile<T, 64, 64, 8, 4>>(gpu, cut, plan);
   });
 }
 

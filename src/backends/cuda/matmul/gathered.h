@@ -62,9 +62,6 @@ inline constexpr int64_t most_gathered_elements = INT32_MAX / 4;
 /// Whatever may run on tensor cores is left to the libraries.
 [[nodiscard]] bool can_gather(DType dtype, bool forbids_tf32);
 
-/// Its multiply-adds, with those that pad the smallest tiles. An H100 does 2^25 in a microsecond.
-[[nodiscard]] double gathered_work(int64_t batch, int64_t rows, int64_t columns, int64_t terms);
-
 void multiply_gathered(Gpu& gpu, GatheredProduct product);
 
 }  // namespace weft::cuda

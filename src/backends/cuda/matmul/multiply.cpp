@@ -5,6 +5,7 @@
 #include "backends/cuda/copy.h"
 #include "backends/cuda/matmul/cublas_plan.h"
 #include "backends/cuda/matmul/gathered.h"
+#include "backends/cuda/matmul/gathered_cut.h"
 #include "backends/cuda/plan_cache.h"
 #include "core/dtype.h"
 #include "core/fail.h"
@@ -90,7 +91,8 @@ bool is_small(const MatrixProduct& product) {
   const View& y = product.y;
   const int64_t batch = y.numel() / (y.shape[-2] * y.shape[-1]);
   return can_gather(product.a.dtype, product.forbids_tf32) &&
-         gathered_work(batch, y.shape[-2], y.shape[-1], product.a.shape[-1]) < 0x1p26 &&
+         GatheredCut::best(batch, y.shape[-2], y.shape[-1], product.a.shape[-1]).microseconds() <
+             6 &&
          std::ranges::all_of(
              std::array{&product.a, &product.b, &y},
              [](const View* view) { return is_within(*view, most_gathered_elements); });
