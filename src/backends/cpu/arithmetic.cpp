@@ -1,5 +1,7 @@
 #include "backends/cpu/arithmetic.h"
 
+#include <utility>
+
 #include "backends/cpu/copy.h"
 #include "backends/cpu/simd/isa.h"
 #include "backends/cpu/tiling.h"
@@ -120,15 +122,25 @@ bool run_arithmetic(const kernel::Elementwise& op, Views in, const View& y) {
   const std::array views{&y, &a.view(), &b.view()};
   Tiling tiling(views);
   const auto steps = tiling.column_steps();
-  if (tiling.row_length() < shortest_row || steps[0] != 1 || std::max(steps[1], steps[2]) != 1) {
-    return false;
-  }
-  tiling.enlarge();
-  const bool streams_rows = streams && tiling.row_length() >= block_capacity;
+  const int64_t longest_step = std::max(steps[1], steps[2]);
+  if (tiling.row_length() < shortest_row || steps[0] != 1 || longest_step == 0) return false;
+  const bool gathers = longest_step > 1;
+  if (!gathers) tiling.enlarge();
+  const bool streams_rows = streams && !gathers && tiling.row_length() >= block_capacity;
   const auto leaf =
       visit_float_dtype(y.dtype, []<class T>() { return WEFT_FOR_ACTIVE_ISA(arithmetic_tile<T>); });
   tiling.share_out([&](int64_t first, int64_t last) {
-    const auto combine = [&](const Tile& tile) { leaf(op.formula, tile, streams_rows); };
+    const int64_t bytes = gathers ? block_capacity * element_size(y.dtype) : 0;
+    const Scratch<std::byte> space(2 * bytes);
+    const auto combine = [&](Tile tile) {
+      for (int i = 0; i < 2; ++i) {
+        Block& input = tile.blocks[1 + i];
+        if (input.column_step <= 1) continue;
+        const Block gathered = Block::dense(&space[i * bytes], y.dtype, tile.columns);
+        copy_block(std::exchange(input, gathered), gathered, tile.rows, tile.columns);
+      }
+      leaf(op.formula, tile, streams_rows);
+    };
     // A line that is fetched would undo the gain of streaming to it.
     tiling.for_each(first, last, combine, streams_rows ? 1 : 0);
   });

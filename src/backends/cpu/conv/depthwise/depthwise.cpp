@@ -3,7 +3,9 @@
 
 #include "backends/cpu/conv/depthwise/depthwise.h"
 
+#include <array>
 #include <optional>
+#include <utility>
 
 #include "backends/cpu/conv/depthwise/loops.h"
 #include "backends/cpu/copy.h"
@@ -72,6 +74,7 @@ class Axis {
   /// It may lie outside the source. There is none if a stride steps over it.
   [[nodiscard]] std::optional<int64_t> source_of(int64_t target, int64_t tap) const {
     const int64_t at = target * source_step + shift_ + tap * tap_step_;
+    if (target_step == 1) return at;  // Dividing is slow.
     return at % target_step == 0 ? std::optional(at / target_step) : std::nullopt;
   }
 
@@ -112,35 +115,58 @@ class Runs {
     return segment_pixels_ * conv_.taps() * ceil_div(conv_.channels, 8);
   }
 
-  /// Calls `body(run, the offset of its first target)` for each run of these segments.
+  /// Calls `body(run, the offset that its taps count from, that of its first target)` for each run
+  /// of these segments.
   void for_each(int64_t begin, int64_t end, const auto& body) const {
     const int64_t channels = conv_.channels;
     Vector<Axis::Tap> row_taps;
     Vector<DepthwiseTap> taps;
+    // Most rows have the taps of the row before, and listing them takes as long as a narrow row.
+    std::array<int64_t, 3> listed{-1};
     for (int64_t segment = begin; segment < end; ++segment) {
       const int64_t row = segment / std::ssize(segments_);
+      const int64_t part = segment % std::ssize(segments_);
       down_.find_taps(row % down_.targets, row_taps);
-      const int64_t top = row / down_.targets * down_.sources;
-      for (const Axis::Stretch& stretch : segments_[segment % std::ssize(segments_)]) {
-        taps.clear();
-        for (const Axis::Tap& i : row_taps) {
-          for (const Axis::Tap& j : stretch.taps) {
-            taps.push_back({((top + i.source) * across_.sources + j.source) * channels,
-                            (i.index * conv_.window.size.width + j.index) * channels});
-          }
-        }
+      const Axis::Tap top = row_taps.empty() ? Axis::Tap{} : row_taps[0];
+      const std::array<int64_t, 3> wanted{part, top.index, std::ssize(row_taps)};
+      if (std::exchange(listed, wanted) != wanted) list_taps(row_taps, segments_[part], taps);
+
+      const int64_t origin = (row / down_.targets * down_.sources + top.source) * across_.sources;
+      const DepthwiseTap* next = taps.data();
+      for (const Axis::Stretch& stretch : segments_[part]) {
+        const std::span own(next, row_taps.size() * stretch.taps.size());
+        next += own.size();
         // A lone pixel has no step, and a huge stride might overflow one.
         const int64_t step = stretch.count > 1 ? channels : 0;
-        body(DepthwiseRun{taps, channels, stretch.count, across_.source_step * step,
+        body(DepthwiseRun{own, channels, stretch.count, across_.source_step * step,
                           across_.target_step * step,
                           across_.slides(stretch) ? std::ssize(stretch.taps) : 1},
-             (row * across_.targets + stretch.first) * channels);
+             origin * channels, (row * across_.targets + stretch.first) * channels);
       }
     }
   }
 
  private:
   static constexpr int64_t longest_segment = 512;
+
+  /// Those of one stretch after another, counted from the first source row.
+  void list_taps(std::span<const Axis::Tap> rows, std::span<const Axis::Stretch> stretches,
+                 Vector<DepthwiseTap>& taps) const {
+    size_t columns = 0;
+    for (const Axis::Stretch& stretch : stretches) columns += stretch.taps.size();
+    taps.resize(rows.size() * columns);
+    const int64_t channels = conv_.channels;
+    DepthwiseTap* next = taps.data();
+    for (const Axis::Stretch& stretch : stretches) {
+      for (const Axis::Tap i : rows) {
+        const int64_t source = (i.source - rows[0].source) * across_.sources;
+        const int64_t index = i.index * conv_.window.size.width;
+        for (const Axis::Tap j : stretch.taps) {
+          *next++ = {(source + j.source) * channels, (index + j.index) * channels};
+        }
+      }
+    }
+  }
 
   const ConvGeometry& conv_;
   Axis down_;
@@ -156,8 +182,9 @@ void weigh(const Runs& runs, const View& source, const View& weight, const View*
     const auto leaf = DepthwiseLoops<T>::active().weigh;
     parallel_for(
         runs.segments(), grain_for(runs.segment_cycles()), [&](int64_t begin, int64_t end) {
-          runs.for_each(begin, end, [&](const DepthwiseRun& run, int64_t at) {
-            leaf(run, source.as<T>(), by_tap.data<T>(), data_or_null<T>(bias), target.as<T>() + at);
+          runs.for_each(begin, end, [&](const DepthwiseRun& run, int64_t from, int64_t at) {
+            leaf(run, source.as<T>() + from, by_tap.data<T>(), data_or_null<T>(bias),
+                 target.as<T>() + at);
           });
         });
   });
@@ -192,8 +219,8 @@ void weight_gradient(const ConvGeometry& conv, const View& g, const View& x, con
                      std::fill_n(sum, dw.numel(), 0);
                      runs.for_each(part * part_segments,
                                    std::min((part + 1) * part_segments, runs.segments()),
-                                   [&](const DepthwiseRun& run, int64_t at) {
-                                     leaf(run, x.as<T>(), g.as<T>() + at, sum);
+                                   [&](const DepthwiseRun& run, int64_t from, int64_t at) {
+                                     leaf(run, x.as<T>() + from, g.as<T>() + at, sum);
                                    });
                    }
                  });
