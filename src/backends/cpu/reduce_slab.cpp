@@ -28,11 +28,22 @@ struct Product {
 enum class Term : uint8_t { itself, square, unless_nan };
 
 template <Term Kind, class T>
-HWY_INLINE Lanes<T> load_term(const T* from, int64_t n) {
-  const auto values = Lanes<T>::load(from, n);
+HWY_INLINE Lanes<T> term_of(Lanes<T> values) {
   if constexpr (Kind == Term::square) return values * values;
   if constexpr (Kind == Term::unless_nan) return where(isnan(values), 0, values);
   return values;
+}
+
+template <Term Kind, class T>
+HWY_INLINE Lanes<T> load_term(const T* from, int64_t n) {
+  return term_of<Kind>(Lanes<T>::load(from, n));
+}
+
+template <class Combine>
+HWY_INLINE auto combine_eight(const auto& row) {
+  const Combine combine;
+  const auto pair = [&](int64_t k) { return combine(row(k), row(k + 1)); };
+  return combine(combine(pair(0), pair(2)), combine(pair(4), pair(6)));
 }
 
 template <class T, class Combine, Term Kind = Term::itself>
@@ -45,9 +56,33 @@ HWY_FLATTEN void reduce_across(const Slab& slab) {
   }
 }
 
+/// For rows that are shorter than a vector, whose totals can stay in a register.
+template <class T, class Combine, Term Kind>
+HWY_INLINE void reduce_down_narrow(const Slab& slab) {
+  using V = Lanes<T>;
+  const auto row = [&](int64_t r) {
+    const T* const from = static_cast<const T*>(slab.data) + r * slab.row_step;
+    return term_of<Kind>(V(load_ends<typename V::Tag>(from, slab.columns)));
+  };
+  V total = Combine::template identity<T>;
+  int64_t r = 0;
+  for (; r + 8 <= slab.rows; r += 8) {
+    total = Combine()(total, combine_eight<Combine>([&](int64_t k) { return row(r + k); }));
+  }
+  for (; r < slab.rows; ++r) total = Combine()(total, row(r));
+  T lanes[V::count];
+  total.store(lanes);
+  for (int64_t i = 0; i < slab.columns; ++i) {
+    static_cast<T*>(slab.values)[i] = lanes[lane_after_ends(i, slab.columns)];
+  }
+}
+
 template <class T, class Combine, Term Kind>
 HWY_FLATTEN void reduce_down(const Slab& slab) {
   using V = Lanes<T>;
+  if constexpr (HWY_TARGET != HWY_AVX3 && V::is_real) {
+    if (slab.columns < V::count) return reduce_down_narrow<T, Combine, Kind>(slab);
+  }
   const Combine combine;
   const int64_t step = slab.row_step;
   const int64_t columns = slab.columns;
@@ -60,11 +95,8 @@ HWY_FLATTEN void reduce_down(const Slab& slab) {
   for (; r + 8 <= slab.rows; r += 8) {
     const T* const rows = static_cast<const T*>(slab.data) + r * step;
     for_each_vector<T>(columns, [&](int64_t i, int64_t n) {
-      const auto pair = [&](int64_t k) {
-        return combine(load_term<Kind>(rows + k * step + i, n),
-                       load_term<Kind>(rows + (k + 1) * step + i, n));
-      };
-      const V eight = combine(combine(pair(0), pair(2)), combine(pair(4), pair(6)));
+      const V eight = combine_eight<Combine>(
+          [&](int64_t k) { return load_term<Kind>(rows + k * step + i, n); });
       combine(V::load(totals + i), eight).store(totals + i);
     });
   }

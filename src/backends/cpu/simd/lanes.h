@@ -9,6 +9,7 @@
 
 #include <hwy/highway.h>
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -56,6 +57,25 @@ HWY_INLINE void store_by_halves(hn::Vec<Tag> values, T* to, [[maybe_unused]] int
     hn::StoreU(hn::LowerHalf(narrow, values), narrow, to);
     hn::StoreU(hn::LowerHalf(narrow, last), narrow, to + count - half);
   }
+}
+
+/// Loads `count` elements, fewer than a vector's worth, as two narrower loads that may overlap. A
+/// masked load takes ten cycles on older AMD processors. `lane_after_ends` says where each one is.
+template <class Tag, class T>
+HWY_INLINE hn::Vec<Tag> load_ends(const T* from, [[maybe_unused]] int64_t count) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (constexpr auto half = static_cast<int64_t>(hn::MaxLanes(Tag()) / 2); half > 0) {
+    const hn::Half<Tag> narrow;
+    if (count < half) return hn::ZeroExtendVector(Tag(), load_ends<hn::Half<Tag>>(from, count));
+    return hn::Combine(Tag(), hn::LoadU(narrow, from + count - half), hn::LoadU(narrow, from));
+  }
+#endif
+  return hn::LoadU(Tag(), from);
+}
+
+HWY_INLINE int64_t lane_after_ends(int64_t element, int64_t count) {
+  const auto half = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(count)));
+  return element < half ? element : element + 2 * half - count;
 }
 
 template <class T>

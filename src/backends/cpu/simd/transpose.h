@@ -27,13 +27,12 @@ HWY_INLINE hn::Vec<Tag> load_blocks(const T* from, int64_t step, const auto& loa
 
 /// Transposes `Strips` times 16 bytes from each of a vector's worth of rows. A row is read all at
 /// once, since rows that share a set of L1 would push it out before a second visit.
-/// A `Narrow` strip has only `width` of its columns.
-template <class Tag, int64_t Strips, bool Narrow = false, class T>
-HWY_INLINE void transpose_strips(const T* from, int64_t from_step, T* to, int64_t to_step,
-                                 int64_t width = 0) {
+/// With a `Width`, a strip has only that many of its columns.
+template <class Tag, int64_t Strips, int64_t Width = 0, class T>
+HWY_INLINE void transpose_strips(const T* from, int64_t from_step, T* to, int64_t to_step) {
   constexpr int64_t side = 16 / sizeof(T);
   const auto load = [=](auto block, const T* at) {
-    if constexpr (Narrow) return hn::MaskedLoad(hn::FirstN(block, width), block, at);
+    if constexpr (Width > 0) return load_ends<decltype(block)>(at, Width);
     return hn::LoadU(block, at);
   };
   hn::Vec<Tag> strips[Strips][side];
@@ -56,8 +55,9 @@ HWY_INLINE void transpose_strips(const T* from, int64_t from_step, T* to, int64_
       }
       for (int64_t i = 0; i < side; ++i) rows[i] = mixed[i];
     }
-    for (int64_t i = 0; i < side; ++i) {
-      if (!Narrow || i < width) hn::StoreU(rows[i], Tag(), to + (s * side + i) * to_step);
+    for (int64_t i = 0; i < (Width > 0 ? Width : side); ++i) {
+      const int64_t lane = Width > 0 ? lane_after_ends(i, Width) : i;
+      hn::StoreU(rows[lane], Tag(), to + (s * side + i) * to_step);
     }
   }
 }
@@ -89,11 +89,15 @@ void transpose(const T* from, int64_t from_step, int64_t rows, int64_t columns, 
     return;
   }
   // Pairs and triples, such as the colours of pixels.
-  if constexpr (sizeof(T) == 4 && Lanes<T>::loads_masked) {
+  if constexpr (sizeof(T) == 4) {
     if (rows >= height && columns > 1) {
       for (int64_t row = 0; row < rows; row += height) {
         const int64_t r = row + height <= rows ? row : rows - height;
-        transpose_strips<Tag, 1, true>(from + r * from_step, from_step, to + r, to_step, columns);
+        if (columns == 2) {
+          transpose_strips<Tag, 1, 2>(from + r * from_step, from_step, to + r, to_step);
+        } else {
+          transpose_strips<Tag, 1, 3>(from + r * from_step, from_step, to + r, to_step);
+        }
       }
       return;
     }
