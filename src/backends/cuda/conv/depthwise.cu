@@ -2,6 +2,7 @@
 // channels' filters in shared memory, and a thread has a pack of those at a few pixels.
 
 #include "backends/cuda/conv/convolution.h"
+#include "backends/cuda/conv/direction.h"
 #include "backends/cuda/device/offsets.h"
 #include "backends/cuda/device/packed_rows.h"
 #include "backends/cuda/switches.h"
@@ -13,29 +14,6 @@ constexpr int pixels_a_thread = 4;
 /// Those of a block then fit in shared memory, whatever the dtype.
 constexpr int64_t most_taps = 81;
 constexpr int most_tile_channels = 64;
-
-/// How the result's pixels meet the source's, along the height or the width.
-struct Direction {
-  /// Where a tap lies in the source, or -1 if it lies in the padding or between strides.
-  template <bool Spaced>
-  [[nodiscard]] __device__ int source_of(int pixel, int tap) const {
-    int at = pixel * by_pixel + tap * by_tap + origin;
-    if (Spaced && at >= 0) {
-      const auto [steps, rest] = spacing.divide(at);
-      at = rest == 0 ? steps : -1;
-    }
-    return static_cast<unsigned>(at) < static_cast<unsigned>(source_size) ? at : -1;
-  }
-
-  SmallDivisor pixels;
-  SmallDivisor taps;
-  int by_pixel;
-  int by_tap;
-  int origin;
-  /// The stride, on the way back.
-  SmallDivisor spacing;
-  int source_size;
-};
 
 template <class T, int Width>
 struct Images {
@@ -63,8 +41,8 @@ struct Plan {
   Images<T, 1> weight;
   Reals<T> bias;
   int64_t bias_step;
-  Direction down;
-  Direction across;
+  Direction<int> down;
+  Direction<int> across;
   int pixels;
   int channels;
   /// How many neighbouring threads have different channels.
@@ -76,7 +54,7 @@ template <class T, int Width, bool Spaced>
 __global__ void __launch_bounds__(block_threads)
     filter_channels(const __grid_constant__ Plan<T, Width> plan) {
   using Pack = std::array<T, Width>;
-  struct alignas(sizeof(Pack) < widest_access ? sizeof(Pack) : widest_access) Weights {
+  struct alignas(sizeof(Pack)) Weights {
     Pack values;
   };
   const int lanes = plan.lanes.value();
@@ -120,8 +98,8 @@ __global__ void __launch_bounds__(block_threads)
         std::array<Pack, pixels_a_thread> values{};
 #pragma unroll
         for (int p = 0; p < pixels_a_thread; ++p) {
-          const int row = plan.down.template source_of<Spaced>(own[p].row, r);
-          const int column = plan.across.template source_of<Spaced>(own[p].column, s);
+          const int row = plan.down.source_of(own[p].row, r, Spaced);
+          const int column = plan.across.source_of(own[p].column, s, Spaced);
           if ((row | column) >= 0)
             values[p] = load(plan.source.at(own[p].entry, channel, row, column));
         }
@@ -163,17 +141,6 @@ void filter(Gpu& gpu, const Convolution& convolution, const View* bias) {
   const bool backwards = convolution.unknown == Unknown::x;
   const View& source = backwards ? convolution.y : convolution.x;
   const View& result = convolution.result();
-  const auto direction = [&](int dim, int64_t Size2d::* side) {
-    const auto& [size, stride, padding, dilation] = convolution.window;
-    const int sign = backwards ? -1 : 1;
-    return Direction{SmallDivisor(result.shape[dim]),
-                     SmallDivisor(size.*side),
-                     static_cast<int>(backwards ? 1 : stride.*side),
-                     sign * static_cast<int>(dilation.*side),
-                     -sign * static_cast<int>(padding.*side),
-                     SmallDivisor(backwards ? stride.*side : 1),
-                     static_cast<int>(source.shape[dim])};
-  };
   const int64_t channels = result.shape[1];
   const int lanes =
       Width == 1 ? 1 : power_of_two_from(ceil_div(channels, Width), most_tile_channels / Width);
@@ -182,8 +149,8 @@ void filter(Gpu& gpu, const Convolution& convolution, const View* bias) {
                             Images<T, 1>(convolution.weight),
                             bias,
                             bias != nullptr ? bias->strides[0] : 0,
-                            direction(2, &Size2d::height),
-                            direction(3, &Size2d::width),
+                            {convolution, &Size2d::height},
+                            {convolution, &Size2d::width},
                             static_cast<int>(result.numel() / channels),
                             static_cast<int>(channels),
                             SmallDivisor(lanes),

@@ -2,6 +2,7 @@
 // time.
 
 #include "backends/cuda/conv/convolution.h"
+#include "backends/cuda/conv/direction.h"
 #include "backends/cuda/copy.h"
 #include "backends/cuda/device/elements.h"
 #include "backends/cuda/device/offsets.h"
@@ -16,36 +17,12 @@ namespace {
 /// Enough to fill a card, and little beside a model's activations.
 constexpr int64_t most_window_elements = int64_t{1} << 24;
 
-/// How windows lie along the height or the width.
-struct Direction {
-  /// Where a pixel's tap lies in the source, or -1 if it lies in the padding or between strides.
-  [[nodiscard]] __device__ int64_t source_of(int64_t pixel, int64_t tap, bool backwards) const {
-    int64_t at = backwards ? pixel + padding - tap * dilation
-                           : pixel * stride.value() - padding + tap * dilation;
-    if (at < 0) return -1;
-    if (backwards) {
-      const Divisor::Result steps = stride.divide(at);
-      if (steps.remainder != 0) return -1;
-      at = steps.quotient;
-    }
-    return at < source_size ? at : -1;
-  }
-
-  Divisor pixels;
-  Divisor taps;
-  Divisor stride;
-  int64_t padding;
-  int64_t dilation;
-  int64_t source_size;
-};
-
 /// Windows [groups, pixels, R, S, channels of a group], over a channels-last source.
 struct Windows {
-  Direction rows;
-  Direction columns;
+  Direction<int64_t> rows;
+  Direction<int64_t> columns;
   Divisor group_channels;
   int64_t channels;
-  /// A pixel of `x` then gathers from the pixels of `y` that it went into.
   bool backwards;
 };
 
@@ -73,18 +50,11 @@ __global__ void gather_windows(const __grid_constant__ Windows windows, int64_t 
 /// `source`, and [groups, run, channels of a group] of `target` itself.
 void for_each_run(Gpu& gpu, const Convolution& convolution, const View& source, const View& target,
                   FunctionRef<void(const View&, const View&)> use) {
-  const auto direction = [&](int dim, int64_t Size2d::* side) {
-    const auto& [size, stride, padding, dilation] = convolution.window;
-    return Direction{Divisor(target.shape[dim]),
-                     Divisor(size.*side),
-                     Divisor(stride.*side),
-                     padding.*side,
-                     dilation.*side,
-                     source.shape[dim]};
-  };
   const int64_t groups = convolution.groups;
-  const Windows windows{direction(2, &Size2d::height), direction(3, &Size2d::width),
-                        Divisor(source.shape[1] / groups), source.shape[1],
+  const Windows windows{{convolution, &Size2d::height},
+                        {convolution, &Size2d::width},
+                        Divisor(source.shape[1] / groups),
+                        source.shape[1],
                         convolution.unknown == Unknown::x};
   const int64_t depth =
       windows.rows.taps.value() * windows.columns.taps.value() * windows.group_channels.value();

@@ -54,6 +54,16 @@ using Access = std::conditional_t<
                        std::conditional_t<Bytes == 4, uint32_t,
                                           std::conditional_t<Bytes == 2, uint16_t, uint8_t>>>>;
 
+/// `Bytes` bytes in as few accesses as it takes, from an address that suits the first.
+template <size_t Bytes>
+__device__ auto load_units(const void* from) {
+  using Unit = Access<(Bytes < widest_access ? Bytes : widest_access)>;
+  std::array<Unit, Bytes / sizeof(Unit)> units{};
+#pragma unroll
+  for (size_t i = 0; i < units.size(); ++i) units[i] = static_cast<const Unit*>(from)[i];
+  return units;
+}
+
 /// The widest access that keeps to the alignment of some addresses and lengths in bytes.
 class CommonUnit {
  public:
@@ -160,14 +170,7 @@ struct Elements {
   [[nodiscard]] __device__ std::array<T, Width> load_packs(int64_t at) const {
     std::array<T, Width> values{};
     visit([&]<class Stored>(const Stored* stored) {
-      constexpr size_t bytes = Width * sizeof(Stored);
-      using Unit = Access<(bytes < widest_access ? bytes : widest_access)>;
-      std::array<Unit, bytes / sizeof(Unit)> units{};
-#pragma unroll
-      for (size_t i = 0; i < units.size(); ++i) {
-        units[i] = reinterpret_cast<const Unit*>(stored + at)[i];
-      }
-      values = widen<Stored, Width>(units);
+      values = widen<Stored, Width>(load_units<Width * sizeof(Stored)>(stored + at));
     });
     return values;
   }

@@ -41,12 +41,13 @@ struct alignas(8) Place {
   int pixel;
 };
 
+int64_t count_of(const Sizes& sizes) { return sizes[0] * sizes[1] * sizes[2]; }
+
 /// From an index to its place.
 class Walk {
  public:
-  Walk() = default;
   Walk(const Sizes& sizes, const Moves& moves, const Move& start = {})
-      : count_(static_cast<int>(sizes[0] * sizes[1] * sizes[2])),
+      : count_(static_cast<int>(count_of(sizes))),
         sizes_{SmallDivisor(std::max<int64_t>(sizes[0], 1)),
                SmallDivisor(std::max<int64_t>(sizes[1], 1))},
         start_(Place::of(start)) {
@@ -149,12 +150,7 @@ class Copier {
 
 template <int Count, class T>
 __device__ std::array<T, Count> read_run(const T* from) {
-  constexpr size_t bytes = Count * sizeof(T);
-  using Unit = Access<(bytes < widest_access ? bytes : widest_access)>;
-  std::array<Unit, bytes / sizeof(Unit)> units{};
-#pragma unroll
-  for (size_t i = 0; i < units.size(); ++i) units[i] = reinterpret_cast<const Unit*>(from)[i];
-  return std::bit_cast<std::array<T, Count>>(units);
+  return std::bit_cast<std::array<T, Count>>(load_units<Count * sizeof(T)>(from));
 }
 
 /// A block's tile of the result, of which each thread has `Rows` by `Columns`.
@@ -298,8 +294,6 @@ void multiply_in(Gpu& gpu, const GatheredCut& cut, Plan<T> plan) {
       {{static_cast<unsigned>(cut.tiles), static_cast<unsigned>(cut.parts)}, threads, sizeof(Tile)},
       plan, sums.data(), Arrivals(gpu));
 }
-
-int64_t count_of(const Sizes& sizes) { return sizes[0] * sizes[1] * sizes[2]; }
 
 }  // namespace
 
