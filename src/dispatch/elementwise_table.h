@@ -68,7 +68,7 @@ inline constexpr double gelu_cubic = 0.044715 * gelu_linear;
   ROW(erf,           1, real,     erf(a),      g * (2 * std::numbers::inv_sqrtpi * exp(-(a * a)))) \
   ROW(to_unit_float, 1, real,     a / 255,     constant) \
   \
-  ROW(relu,       1, numeric,  where(a < 0, 0, a),            relu_backward(g, y)) \
+  ROW(relu,       1, numeric,  at_least(a, 0),                relu_backward(g, y)) \
   ROW(leaky_relu, 1, floating, where(a > 0, a, a * p),        leaky_relu_backward(g, a, p)) \
   ROW(elu,        1, floating, where(a > 0, a, expm1(a) * p), elu_backward(g, a, p)) \
   ROW(gelu,       1, floating, a * normal_cdf(a),             gelu_backward(g, a)) \

@@ -1,8 +1,22 @@
 #include "weft/nn/sequential.h"
 
 #include "core/fail.h"
+#include "nn/pieces.h"
+#include "nn/reordering.h"
 
 namespace weft::nn {
+namespace {
+
+Tensor run_in_turn(Layers layers, Tensor x) {
+  for (size_t i = 0; i < layers.size(); ++i) {
+    Layer& layer = *layers[i];
+    if (Reordering::pools_first(layers, i, x)) x = (*layers[++i])(std::move(x));
+    x = layer(std::move(x));
+  }
+  return x;
+}
+
+}  // namespace
 
 Sequential& Sequential::append(std::unique_ptr<Layer> layer) {
   if (layer == nullptr) fail<Error>("append: got a null pointer instead of a layer");
@@ -18,8 +32,13 @@ Layer& Sequential::operator[](int64_t position) {
 }
 
 Tensor Sequential::forward(Tensor x) {
-  for (const auto& layer : layers_) x = (*layer)(std::move(x));
-  return x;
+  Layers rest = layers_;
+  if (const std::optional<Pieces> pieces = Pieces::plan(rest, x)) {
+    const Layers first = rest.first(pieces->layers);
+    x = pieces->run(x, [=](Tensor piece) { return run_in_turn(first, std::move(piece)); });
+    rest = rest.subspan(pieces->layers);
+  }
+  return run_in_turn(rest, std::move(x));
 }
 
 void Sequential::members(Members& m) { m("", layers_); }

@@ -7,8 +7,8 @@
 #include "ops/blend.h"
 #include "ops/checks.h"
 #include "ops/pooling.h"
-#include "ops/resample.h"
 #include "ops/result_layout.h"
+#include "ops/size_tables.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/pooling.h"
 #include "weft/ops/reduction.h"
@@ -19,8 +19,9 @@ namespace {
 /// The `count` windows that lie over the `size` entries of one dimension.
 class Bins {
  public:
-  Bins(std::string_view op, int dim, int64_t size, int64_t count)
-      : op_(op), dim_(dim), size_(size), count_(count) {}
+  static constexpr int64_t block = 64;
+
+  Bins(int dim, int64_t size, int64_t count) : dim_(dim), size_(size), count_(count) {}
 
   [[nodiscard]] bool is_even() const { return size_ % count_ == 0; }
 
@@ -29,19 +30,26 @@ class Bins {
     return ceil_div(size_ + count_ - std::gcd(size_, count_), count_);
   }
 
-  /// The windows side by side, with a short one's last entry repeated up to the longest.
-  [[nodiscard]] Tensor spread(Tensor images) const {
-    if (is_even()) return images;
-    const int64_t slots = longest();
-    return resampled(op_, images, dim_, count_ * slots, [&](int64_t i) {
-      return std::min(start(i / slots) + i % slots, end(i / slots) - 1);
-    });
+  [[nodiscard]] Blending sums() const {
+    return {size_, count_,
+            [*this](int64_t i, Blending::Tap tap) { tap_each(start(i), end(i), tap); }};
   }
 
-  [[nodiscard]] Blending sums() const {
+  // A table of every term of a long window would cost more than its sum. So whole blocks of entries
+  // are summed first, and the window is its blocks and the edges on either side of them.
+
+  [[nodiscard]] bool is_long() const { return size_ / count_ >= 8 * block; }
+
+  [[nodiscard]] Blending sums_of_blocks() const {
+    return {size_ / block, count_, [*this](int64_t i, Blending::Tap tap) {
+              tap_each(ceil_div(start(i), block), end(i) / block, tap);
+            }};
+  }
+
+  [[nodiscard]] Blending sums_of_edges() const {
     return {size_, count_, [*this](int64_t i, Blending::Tap tap) {
-              for (int64_t entry = start(i), last = end(i) - 1; entry <= last; ++entry)
-                tap(entry, 1);
+              tap_each(start(i), round_up(start(i), block), tap);
+              tap_each(end(i) / block * block, end(i), tap);
             }};
   }
 
@@ -52,10 +60,13 @@ class Bins {
   }
 
  private:
+  static void tap_each(int64_t begin, int64_t end, Blending::Tap tap) {
+    for (int64_t entry = begin; entry < end; ++entry) tap(entry, 1);
+  }
+
   [[nodiscard]] int64_t start(int64_t i) const { return i * size_ / count_; }
   [[nodiscard]] int64_t end(int64_t i) const { return ceil_div((i + 1) * size_, count_); }
 
-  std::string_view op_;
   int dim_;
   int64_t size_;
   int64_t count_;
@@ -63,8 +74,8 @@ class Bins {
 
 struct Grid {
   Grid(const Spatial& input, const Tensor& x, Size2d output_size)
-      : rows(input.op(), 2, input.size().height, output_size.height),
-        columns(input.op(), 3, input.size().width, output_size.width) {
+      : rows(2, input.size().height, output_size.height),
+        columns(3, input.size().width, output_size.width) {
     input.require_entries();
     input.require_range("size of x", input.size(), 1);
     input.require_range("output size", output_size, 1);
@@ -80,14 +91,19 @@ struct Grid {
 
 Tensor adaptive_max_pool(const Spatial& input, Size2d output_size, Tensor x) {
   const Grid grid(input, x, output_size);
-  const auto maxima = [&](Size2d size, Tensor images) {
-    return window_maxima(input, {size, size, 0, 1}, false, std::move(images));
-  };
-  Tensor images = grid.columns.spread(input.to_images(std::move(x)));
-  if (grid.rows.is_even()) return input.from_images(maxima(grid.longest(), std::move(images)));
-  // Along each row first, which leaves less to spread, and still lets the first of equals win.
-  images = maxima({1, grid.columns.longest()}, std::move(images));
-  return input.from_images(maxima({grid.rows.longest(), 1}, grid.rows.spread(std::move(images))));
+  return input.from_images(
+      window_maxima(input, {}, grid.longest(), output_size, input.to_images(std::move(x))));
+}
+
+Tensor window_sums(std::string_view op, const Grid& grid, Tensor images) {
+  if (!grid.columns.is_long())
+    return blended(op, std::move(images), grid.rows.sums(), grid.columns.sums());
+  const int64_t blocks = images.size(3) / Bins::block;
+  const Tensor whole = images.narrow(3, 0, blocks * Bins::block);
+  Tensor totals = sum(whole.view(inserted(replaced(whole.shape(), 3, blocks), 4, Bins::block)), 4);
+  // The edges come first, since a sum takes the layout of its first term.
+  return blended(op, std::move(images), grid.rows.sums(), grid.columns.sums_of_edges()) +
+         blended(op, std::move(totals), grid.rows.sums(), grid.columns.sums_of_blocks());
 }
 
 Tensor adaptive_avg_pool(const Spatial& input, Size2d output_size, Tensor x) {
@@ -102,8 +118,7 @@ Tensor adaptive_avg_pool(const Spatial& input, Size2d output_size, Tensor x) {
   }
   // The division comes last, so that the mean of equal whole numbers is exact.
   const DType dtype = images.dtype();
-  Tensor sums = blended(input.op(), std::move(images).to(compute_dtype(dtype)), grid.rows.sums(),
-                        grid.columns.sums());
+  Tensor sums = window_sums(input.op(), grid, std::move(images).to(compute_dtype(dtype)));
   const Tensor counts = grid.rows.lengths(sums) * grid.columns.lengths(sums);
   return input.from_images((std::move(sums) / counts).to(dtype));
 }

@@ -7,7 +7,7 @@
 #include "ops/checks.h"
 #include "ops/gather_scatter.h"
 #include "ops/joining.h"
-#include "ops/resample.h"
+#include "ops/size_tables.h"
 #include "weft/ops/elementwise.h"
 
 namespace weft {

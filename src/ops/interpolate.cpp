@@ -8,8 +8,10 @@
 
 #include "ops/blend.h"
 #include "ops/checks.h"
-#include "ops/resample.h"
+#include "ops/gather_scatter.h"
+#include "ops/joining.h"
 #include "ops/result_layout.h"
+#include "ops/size_tables.h"
 #include "ops/window.h"
 
 namespace weft {
@@ -48,28 +50,46 @@ Resizing resizing_of(const Tensor& x, int dim, const InterpolateOptions& options
   return {dim, size, static_cast<int64_t>(new_size), factor};
 }
 
-Tensor nearest_along(const Tensor& x, const Resizing& axis, bool from_centre) {
+/// For each new entry of an axis, the old one that is nearest. It broadcasts against `x`.
+Tensor nearest_entries(const Tensor& x, const Resizing& axis, InterpolateMode mode) {
   const auto step = axis.step<float>();
-  return resampled(op, x, axis.dim, axis.new_size, [&](int64_t i) {
-    const float place = (static_cast<float>(i) + (from_centre ? 0.5F : 0.0F)) * step;
-    return std::min(static_cast<int64_t>(place), axis.size - 1);
+  const float offset = mode == InterpolateMode::nearest_exact ? 0.5F : 0.0F;
+  return table_along(x, axis.dim, axis.new_size, int64, [&](int64_t i) {
+    return std::min(static_cast<int64_t>((static_cast<float>(i) + offset) * step), axis.size - 1);
   });
 }
 
-/// The nearest modes copy, so they take any dtype. Each dimension goes in turn.
+/// Resizes the `axes`, which are in order, in one pass. Channels-last stays so.
+Tensor nearest_along(const Tensor& x, std::initializer_list<Resizing> axes, InterpolateMode mode) {
+  kernel::Addressing addressing = along(op, axes.begin()->dim, static_cast<int>(x.dim()));
+  Shape shape = x.shape();
+  Vector<Tensor> indices;
+  for (const Resizing& axis : axes) {
+    addressing.follows[axis.dim] = kernel::Addressing::indexed;
+    shape[axis.dim] = axis.new_size;
+    indices.push_back(nearest_entries(x, axis, mode));
+  }
+  return gathered(x, {addressing, shape, indices}, assembled_layout(shape, x.dtype(), {&x, 1}));
+}
+
+/// The nearest modes copy, so they take any dtype.
 Tensor nearest(const Tensor& x, const InterpolateOptions& options) {
   // Their gradients are sums.
   Tensor y = is_half(x.dtype()) && x.requires_grad() ? x.to(float32) : x;
   const auto resize = [&](const Resizing& axis) {
-    if (axis.new_size == axis.size) return;
-    y = nearest_along(y, axis, options.mode == InterpolateMode::nearest_exact);
+    if (axis.new_size != axis.size) y = nearest_along(y, {axis}, options.mode);
   };
   const Resizing columns = resizing_of(x, static_cast<int>(x.dim()) - 1, options);
   if (x.dim() == 3) {
     resize(columns);
+    return std::move(y).to(x.dtype());
+  }
+  const Resizing rows = resizing_of(x, 2, options);
+  const bool has_long_pixels = x.strides()[1] == 1 && x.size(1) >= 16;
+  if (has_long_pixels && rows.new_size != rows.size && columns.new_size != columns.size) {
+    y = nearest_along(y, {rows, columns}, options.mode);
   } else {
     // Rows are copied whole and columns element by element, so those go when the rows are fewest.
-    const Resizing rows = resizing_of(x, 2, options);
     const bool rows_first = rows.new_size < rows.size;
     resize(rows_first ? rows : columns);
     resize(rows_first ? columns : rows);

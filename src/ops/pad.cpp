@@ -6,7 +6,7 @@
 #include "ops/creation.h"
 #include "ops/gather_scatter.h"
 #include "ops/joining.h"
-#include "ops/resample.h"
+#include "ops/size_tables.h"
 #include "ops/write.h"
 #include "weft/ops/shape.h"
 

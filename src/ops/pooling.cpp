@@ -10,7 +10,7 @@
 #include "ops/checks.h"
 #include "ops/convolution.h"
 #include "ops/pooling.h"
-#include "ops/resample.h"
+#include "ops/size_tables.h"
 #include "ops/window.h"
 #include "weft/ops/elementwise.h"
 #include "weft/ops/shape.h"
@@ -26,14 +26,15 @@ constexpr int64_t most_taps = 1 << 24;
 /// x, [values] -> y. Its callers check the sizes, in their own terms.
 struct MaxPool2d {
   std::string_view name;
-  Window window;
-  bool ceil_mode;
+  kernel::MaxPool2d windows;
+  Size2d result;
 
   [[nodiscard]] Layout infer(Inputs in) const {
     const Layout& x = in[0];
-    return ordered_layout(slide(window, x.shape, ceil_mode), memory_order(x), x.dtype);
+    return ordered_layout({x.shape[0], x.shape[1], result.height, result.width}, memory_order(x),
+                          x.dtype);
   }
-  [[nodiscard]] kernel::MaxPool2d kernel(Inputs /*in*/) const { return {window}; }
+  [[nodiscard]] kernel::MaxPool2d kernel(Inputs /*in*/) const { return windows; }
 
   [[nodiscard]] static Saves saves(int /*input*/) { return Saves::input(0); }
   void derive(Backward& b) const;
@@ -45,7 +46,7 @@ struct MaxPool2dGradient {
   MaxPool2d pool;
 
   [[nodiscard]] static Layout infer(Inputs in) { return dense_like(in[0], in[0].dtype); }
-  [[nodiscard]] kernel::MaxPool2dGradient kernel(Inputs /*in*/) const { return {pool.window}; }
+  [[nodiscard]] kernel::MaxPool2dGradient kernel(Inputs /*in*/) const { return {pool.windows}; }
 
   [[nodiscard]] static Saves saves(int /*input*/) { return Saves::input(0); }
   void derive(Backward& b) const {
@@ -76,8 +77,11 @@ Window checked(const Spatial& input, Window window, bool ceil_mode) {
 }
 
 Tensor max_pool(const Spatial& input, const Window& window, bool ceil_mode, Tensor x) {
-  return input.from_images(window_maxima(input, checked(input, window, ceil_mode), ceil_mode,
-                                         input.to_images(std::move(x))));
+  const Window sliding = checked(input, window, ceil_mode);
+  Tensor images = input.to_images(std::move(x));
+  const Shape result = slide(sliding, images.shape(), ceil_mode);
+  return input.from_images(
+      window_maxima(input, {sliding}, sliding.size, {result[2], result[3]}, std::move(images)));
 }
 
 /// In float32 for a half type.
@@ -131,13 +135,14 @@ Tensor avg_pool(const Spatial& input, Window window, const AvgPool2dOptions& opt
 
 }  // namespace
 
-Tensor window_maxima(const Spatial& input, const Window& window, bool ceil_mode, Tensor images) {
+Tensor window_maxima(const Spatial& input, const kernel::MaxPool2d& windows, Size2d largest,
+                     Size2d result, Tensor images) {
   require_not_bool(input.op(), images.dtype());
-  if (window.size.height * window.size.width > most_taps) {
+  if (largest.height * largest.width > most_taps) {
     fail<ShapeError>("{}: a window of {} has more than {} elements; use amax()", input.op(),
-                     input.describe(window.size), most_taps);
+                     input.describe(largest), most_taps);
   }
-  return apply(MaxPool2d{input.op(), window, ceil_mode}, std::move(images));
+  return apply(MaxPool2d{input.op(), windows, result}, std::move(images));
 }
 
 Tensor max_pool1d(Tensor x, int64_t kernel_size, const MaxPool1dOptions& options) {

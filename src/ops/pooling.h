@@ -4,8 +4,9 @@
 
 namespace weft {
 
-/// The largest element of each window of `images` [N, C, H, W]. The window must fit.
-[[nodiscard]] Tensor window_maxima(const Spatial& input, const kernel::Window& window,
-                                   bool ceil_mode, Tensor images);
+/// The maximum of each window of `images` [N, C, H, W]. There are `result` windows, which must fit,
+/// and the size of the `largest` is checked.
+[[nodiscard]] Tensor window_maxima(const Spatial& input, const kernel::MaxPool2d& windows,
+                                   Size2d largest, Size2d result, Tensor images);
 
 }  // namespace weft

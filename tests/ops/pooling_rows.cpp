@@ -65,7 +65,7 @@ WEFT_ROWS(pooling) {
   images(
       ROW(adaptive_max_pool2d, "F.adaptive_max_pool2d(a, (3, 5))", adaptive_max_pool2d(a, {3, 5}))
           .on(floats, "[2,3,6,10]")
-          .on("[1,2,2,3]; [0,2,4,4]"));
+          .on("[1,2,2,3]; [0,2,4,4]; [2,19,6,23]; [1,40,61,60]; [1,3,7,10]:with=nan"));
   signals(ROW(adaptive_max_pool1d, "F.adaptive_max_pool1d(a, 6)", adaptive_max_pool1d(a, 6)));
 }
 

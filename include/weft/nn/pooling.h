@@ -31,6 +31,8 @@ class WEFT_API MaxPool2d : public Layer {
   [[nodiscard]] std::string extra_repr() const override;
 
  private:
+  friend struct Reordering;
+
   Size2d kernel_size_;
   MaxPool2dOptions options_;
 };

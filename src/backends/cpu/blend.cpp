@@ -27,10 +27,16 @@ HWY_FLATTEN void blend_entries(kernel::BlendTables<T> side, int64_t first, int64
   using V = Lanes<T>;
   if (length == 1) {
     for (int64_t i = first; i < first + count; ++i) {
+      const auto at = [=](int64_t term) {
+        return side.weights[term] * x[side.sources[term] * x_step];
+      };
+      const int64_t end = side.starts[i + 1];
+      int64_t term = side.starts[i];
       T sum = 0;
-      for (int64_t term = side.starts[i]; term < side.starts[i + 1]; ++term) {
-        sum += side.weights[term] * x[side.sources[term] * x_step];
-      }
+      // Four terms meet first, so that each addition need not wait for the last.
+      for (; term + 4 <= end; term += 4)
+        sum += (at(term) + at(term + 1)) + (at(term + 2) + at(term + 3));
+      for (; term < end; ++term) sum += at(term);
       *y++ = sum;
     }
     return;

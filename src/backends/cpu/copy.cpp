@@ -11,7 +11,7 @@ void copy(const View& from, const View& to) {
   if (to.numel() == 0) return;
   const std::array views{&to, &from};
   Tiling tiling(views);
-  if (tiling.has_long_rows()) tiling.enlarge();
+  if (tiling.has_contiguous_rows() && tiling.row_length() >= 128) tiling.enlarge();
   tiling.share_out([&](int64_t first, int64_t last) {
     tiling.for_each(first, last, [](const Tile& tile) {
       copy_block(tile.blocks[1], tile.blocks[0], tile.rows, tile.columns);

@@ -1,6 +1,7 @@
-#include <algorithm>
+#include <array>
 
 #include "backends/cpu/arithmetic.h"
+#include "backends/cpu/formula_costs.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/loop.h"
 #include "backends/cpu/simd/isa.h"
@@ -47,7 +48,7 @@ struct Function;
 WEFT_ELEMENTWISE_TABLE(WEFT_ROW)
 #undef WEFT_ROW
 
-/// Runs `leaf` on the elements from `done` to `count`, padded to a whole vector. This way each
+/// Runs `leaf` on the elements from `done` to `count`, padded to a whole vector. This way a long
 /// formula is compiled once, and a tail gets the very same instructions.
 template <class T>
 HWY_NOINLINE void run_tail(LeafLoop leaf, int arity, std::byte* const* operands, int64_t done,
@@ -64,15 +65,6 @@ HWY_NOINLINE void run_tail(LeafLoop leaf, int arity, std::byte* const* operands,
   V::load(padded[0].data()).store(tail_of(0), count - done);
 }
 
-/// The common formulas that are one long chain of dependent steps. A processor overlaps too few of
-/// those by itself, so the compiler is given four at a time.
-constexpr bool is_interleaved(Formula row) {
-  using enum Formula;
-  constexpr std::array rows{
-      exp, tanh, sigmoid, gelu, gelu_tanh, silu, gelu_backward, gelu_tanh_backward, silu_backward};
-  return std::ranges::find(rows, row) != rows.end();
-}
-
 template <Formula Row, class T>
 HWY_FLATTEN void formula_loop(std::byte* const* operands, int64_t count, const void* attributes) {
   using V = Lanes<T>;
@@ -80,9 +72,8 @@ HWY_FLATTEN void formula_loop(std::byte* const* operands, int64_t count, const v
   const V p = convert<T>(op.p);
   const V q = convert<T>(op.q);
   // An operand that the row lacks repeats the last one, and the compiler drops its load.
-  const auto operand = [&](int i) {
-    return reinterpret_cast<T*>(operands[std::min(i, info(Row).arity)]);
-  };
+  constexpr int arity = info(Row).arity;
+  const auto operand = [=](int i) { return reinterpret_cast<T*>(operands[i < arity ? i : arity]); };
   T* const y = operand(0);
   const T* const a = operand(1);
   const T* const b = operand(2);
@@ -92,17 +83,23 @@ HWY_FLATTEN void formula_loop(std::byte* const* operands, int64_t count, const v
     return Function<Row>::of(V::load(a + i), V::load(b + i), V::load(c + i), p, q);
   };
   int64_t i = 0;
-  if constexpr (is_interleaved(Row) && std::is_same_v<T, float> && V::count > 1) {
+  if constexpr (is_interleaved(Row) && V::count > 1) {
     for (constexpr int64_t n = V::count; i + 4 * n <= whole; i += 4 * n) {
       const std::array values{value_at(i), value_at(i + n), value_at(i + 2 * n),
                               value_at(i + 3 * n)};
       for (int64_t j = 0; j < 4; ++j) values[j].store(y + i + j * n);
     }
   }
-  for (; i < whole; i += V::count) value_at(i).store(y + i);
-  if (whole < count) {
-    run_tail<T>(formula_loop<Row, T>, info(Row).arity, operands, whole, count, attributes);
+  if constexpr (!sums_a_series(Row) && V::count > 1) {
+    if (whole > 0) {
+      // The last vector overlaps the one before. It is computed first, since `y` may be an input.
+      const V last = value_at(count - V::count);
+      for (; i < count - V::count; i += V::count) value_at(i).store(y + i);
+      return last.store(y + count - V::count);
+    }
   }
+  for (; i < whole; i += V::count) value_at(i).store(y + i);
+  if (whole < count) run_tail<T>(formula_loop<Row, T>, arity, operands, whole, count, attributes);
 }
 
 template <Formula Row, class T>
@@ -127,6 +124,16 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace weft::cpu {
+namespace {
+
+/// float64 has half the lanes, and series twice as long.
+int64_t grain_of(const kernel::Elementwise& op) {
+  const bool is_wide = element_size(op.compute) == 8;
+  if (sums_a_series(op.formula)) return is_wide ? tile_grain / 8 : tile_grain / 2;
+  return is_wide ? tile_grain / 2 : tile_grain;
+}
+
+}  // namespace
 
 void run(const kernel::Elementwise& op, Views in, Views out) {
   if (in.size() == 2 && run_arithmetic(op, in, out[0])) return;
@@ -138,7 +145,9 @@ void run(const kernel::Elementwise& op, Views in, Views out) {
             .updates = false,
             .compute = op.compute,
             .leaf = leaf,
-            .attributes = &op});
+            .attributes = &op,
+            .grain = grain_of(op),
+            .shortest_row = sums_a_series(op.formula) ? 128 : 32});
 }
 
 }  // namespace weft::cpu

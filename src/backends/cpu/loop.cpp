@@ -117,17 +117,41 @@ void run_tiles(const Loop& loop, const Tiling& tiling, int64_t first, int64_t la
   });
 }
 
+/// For contiguous rows that need no converting.
+void run_rows(const Loop& loop, const Tile& tile) {
+  const size_t count = loop.operands.size();
+  std::array<std::byte*, most_operands> pointers{};
+  std::array<int64_t, most_operands> steps{};
+  for (size_t v = 0; v < count; ++v) {
+    pointers[v] = tile.blocks[v].data;
+    steps[v] = tile.blocks[v].row_step * element_size(tile.blocks[v].dtype);
+  }
+  for (int64_t left = tile.rows;;) {
+    loop.leaf(pointers.data(), tile.columns, loop.attributes);
+    if (--left == 0) return;
+    for (size_t v = 0; v < count; ++v) pointers[v] += steps[v];
+  }
+}
+
 }  // namespace
 
 void run_loop(const Loop& loop) {
   const bool unstaged = converts_nothing(loop);
   if (unstaged && is_flat(loop)) {
-    parallel_for(blocks_in(loop), tile_grain,
+    const int64_t count = loop.operands[0]->numel();
+    if (count > 0 && count <= block_capacity) return run_elements(loop, 0, count);
+    parallel_for(ceil_div(count, block_capacity), loop.grain,
                  [&](int64_t first, int64_t last) { run_blocks(loop, first, last); });
   } else if (loop.operands[0]->numel() > 0) {
     Tiling tiling(loop.operands);
-    if (unstaged && tiling.has_long_rows()) tiling.enlarge(1);
-    tiling.share_out([&](int64_t first, int64_t last) { run_tiles(loop, tiling, first, last); });
+    const bool by_rows =
+        unstaged && tiling.has_contiguous_rows() && tiling.row_length() >= loop.shortest_row;
+    if (by_rows) tiling.enlarge();
+    const auto run_share = [&](int64_t first, int64_t last) {
+      if (!by_rows) return run_tiles(loop, tiling, first, last);
+      tiling.for_each(first, last, [&](const Tile& tile) { run_rows(loop, tile); });
+    };
+    tiling.share_out(run_share, loop.grain);
   }
 }
 

@@ -22,6 +22,10 @@ struct Loop {
   std::optional<DType> compute;
   LeafLoop leaf;
   const void* attributes;
+  /// Tiles that are worth handing to another thread: fewer, if the leaf is slow.
+  int64_t grain = tile_grain;
+  /// Shorter rows are worth staging, so that they share calls and fill whole vectors.
+  int64_t shortest_row = 128;
 };
 
 void run_loop(const Loop& loop);

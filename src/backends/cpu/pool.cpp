@@ -32,6 +32,8 @@ struct Window {
   int64_t width;
   int64_t readable;
   int64_t result;
+  /// Lanes that may be touched at the result: all, if later windows of the row own the excess.
+  int64_t result_width;
   /// Whether a whole vector may be stored at each tap, because later taps overwrite the excess.
   bool may_spill;
 
@@ -60,28 +62,40 @@ struct Window {
 
 template <class T>
 HWY_INLINE void for_each_window(const PoolRow row, const auto& body) {
+  constexpr int64_t lanes = Lanes<T>::count;
   // Masked loads defeat AMD's prefetcher, so where it is safe a load runs on into the next pixel.
-  const bool may_overrun = row.slack >= Lanes<T>::count;
+  const bool may_overrun = row.slack >= lanes;
   int64_t result = row.result_offset;
-  for (const TapSpan columns : row.columns) {
-    const auto visit = [&](int64_t tall, int64_t wide, bool overruns) {
+  const int64_t last_whole =
+      result + (std::ssize(row.columns) - 1) * row.pixel + row.channels - lanes;
+  const TapSpan* columns = row.columns.data();
+  const TapSpan* const end = columns + row.columns.size();
+
+  // Takes the next windows, for as long as they are `wide`. GCC would not inline it by itself.
+  const auto visit = [&](int64_t tall, int64_t wide, bool overruns,
+                         bool is_one_vector) __attribute__((always_inline)) {
+    for (; columns != end && columns->count == wide; ++columns, result += row.pixel) {
       const bool may_spill =
-          HWY_TARGET == HWY_AVX2 && row.pixel < Lanes<T>::count &&
-          columns.offset + (wide - 1) * row.column_step + Lanes<T>::count <= row.tiled_width;
-      for_each_vector<T>(row.channels, [&](int64_t c, int64_t n) {
-        body(Window<T>{row.rows.offset + columns.offset + c, tall, wide, row.row_step,
-                       row.column_step, n, overruns ? Lanes<T>::count : n, result + c, may_spill});
-      });
-    };
-    // The two usual windows get copies with constant sizes, whose loops unroll.
-    if (may_overrun && row.rows.count == 2 && columns.count == 2) {
-      visit(2, 2, true);
-    } else if (may_overrun && row.rows.count == 3 && columns.count == 3) {
-      visit(3, 3, true);
-    } else {
-      visit(row.rows.count, columns.count, may_overrun);
+          HWY_TARGET == HWY_AVX2 && row.pixel < lanes &&
+          columns->offset + (wide - 1) * row.column_step + lanes <= row.tiled_width;
+      const auto visit_vector = [&](int64_t c, int64_t n) {
+        body(Window<T>{row.rows.offset + columns->offset + c, tall, wide, row.row_step,
+                       row.column_step, n, overruns ? lanes : n, result + c,
+                       result + c <= last_whole ? lanes : n, may_spill});
+      };
+      is_one_vector ? visit_vector(0, row.channels)
+                    : for_each_vector<T>(row.channels, visit_vector);
     }
-    result += row.pixel;
+  };
+  while (columns != end) {
+    // The usual windows get copies with constant sizes, whose loops unroll.
+    if (may_overrun && row.rows.count == 2 && columns->count == 2) {
+      row.channels <= lanes ? visit(2, 2, true, true) : visit(2, 2, true, false);
+    } else if (may_overrun && row.rows.count == 3 && columns->count == 3) {
+      visit(3, 3, true, false);
+    } else {
+      visit(row.rows.count, columns->count, may_overrun, false);
+    }
   }
 }
 
@@ -103,7 +117,7 @@ HWY_FLATTEN void pool_row(const PoolRow& row, const T* x, T* y) {
     });
     prefetch(y, window.result + ahead<T>);
     where(has_nan, std::numeric_limits<T>::quiet_NaN(), largest)
-        .store(y + window.result, window.width);
+        .store(y + window.result, window.result_width);
   });
 }
 
@@ -117,7 +131,7 @@ HWY_FLATTEN void gather_row(const PoolRow& row, const T* x, const T* values, T* 
     window.for_each_tap([&](int64_t at, int64_t tap) {
       chosen = where(winner == tap, V::load(values + at, window.readable), chosen);
     });
-    chosen.store(y + window.result, window.width);
+    chosen.store(y + window.result, window.result_width);
   });
 }
 
@@ -127,7 +141,7 @@ HWY_FLATTEN void scatter_row(const PoolRow& row, bool adds, const T* x, const T*
   using V = Lanes<T>;
   for_each_window<T>(row, [=](const Window<T>& window) {
     const V winner = window.winner(x);
-    const V gradient = V::load(g + window.result, window.width);
+    const V gradient = V::load(g + window.result, window.result_width);
     prefetch(g, window.result + ahead<T>);
     window.for_each_tap([&](int64_t at, int64_t tap) {
       const V share = where(winner == tap, gradient, 0);
@@ -149,34 +163,32 @@ HWY_AFTER_NAMESPACE();
 namespace weft::cpu {
 
 void run(const kernel::MaxPool2d& op, Views in, Views out) {
-  const PoolWindows windows(op.window, in[0].shape, out[0].shape);
+  const PoolWindows windows(op, in[0].shape, out[0].shape);
   const StagedInput x(in[0], image_layout(in[0]));
   const StagedOutput y(out[0], image_layout(out[0]));
   const auto for_each_row = [&](const auto& body) {
     parallel_for(windows.row_count(), grain_for(windows.cycles_per_row()),
-                 [&](int64_t begin, int64_t end) {
-                   for (int64_t row = begin; row < end; ++row) body(row);
-                 });
+                 [&](int64_t begin, int64_t end) { windows.for_each_row(begin, end, body); });
   };
 
   if (in.optional(1) == nullptr) {
     visit_compute_dtype(in[0].dtype, [&]<class T>() {
       const auto pool = WEFT_FOR_ACTIVE_ISA(pool_row<T>);
-      for_each_row([&](int64_t row) { pool(windows[row], x.data<T>(), y.data<T>()); });
+      for_each_row([&](const PoolRow& row) { pool(row, x.data<T>(), y.data<T>()); });
     });
   } else {
     const StagedInput values(in[1], x.view());
     visit_float_dtype(in[0].dtype, [&]<class T>() {
       const auto gather = WEFT_FOR_ACTIVE_ISA(gather_row<T>);
       for_each_row(
-          [&](int64_t row) { gather(windows[row], x.data<T>(), values.data<T>(), y.data<T>()); });
+          [&](const PoolRow& row) { gather(row, x.data<T>(), values.data<T>(), y.data<T>()); });
     });
   }
   y.write_back();
 }
 
 void run(const kernel::MaxPool2dGradient& op, Views in, Views out) {
-  const PoolWindows windows(op.window, in[0].shape, in[1].shape);
+  const PoolWindows windows(op, in[0].shape, in[1].shape);
   const StagedInput x(in[0], image_layout(in[0]));
   const StagedInput g(in[1], image_layout(in[1]));
   const StagedOutput dx(out[0], x.view());
@@ -200,10 +212,10 @@ void run(const kernel::MaxPool2dGradient& op, Views in, Views out) {
         if (cuts == 1 && !windows.tile_exactly()) {
           std::fill_n(dx.data<T>() + image * image_size, image_size, 0);
         }
-        for (int64_t row = image * rows; row < (image + 1) * rows; ++row) {
-          scatter(windows[row].in_channels(first, std::min(width, channels - first)),
-                  windows.overlap(), x.data<T>(), g.data<T>(), dx.data<T>());
-        }
+        windows.for_each_row(image * rows, (image + 1) * rows, [&](const PoolRow& row) {
+          scatter(row.in_channels(first, std::min(width, channels - first)), windows.overlap(),
+                  x.data<T>(), g.data<T>(), dx.data<T>());
+        });
       }
     });
   });

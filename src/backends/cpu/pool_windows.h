@@ -44,11 +44,11 @@ struct PoolRow {
 /// Where each pooling window lies. Rows of the result are numbered through the whole batch.
 class PoolWindows {
  public:
-  PoolWindows(const kernel::Window& window, const Shape& input, const Shape& output)
+  PoolWindows(const kernel::MaxPool2d& op, const Shape& input, const Shape& output)
       : images_(input[0]),
         channels_(input[1]),
-        down_(window, &Size2d::height, input[2], output[2], input[3] * channels_),
-        across_(window, &Size2d::width, input[3], output[3], channels_) {}
+        down_(op, &Size2d::height, input[2], output[2], input[3] * channels_),
+        across_(op, &Size2d::width, input[3], output[3], channels_) {}
 
   [[nodiscard]] int64_t row_count() const { return images_ * std::ssize(down_.spans); }
   [[nodiscard]] bool overlap() const { return down_.overlaps || across_.overlaps; }
@@ -58,34 +58,59 @@ class PoolWindows {
     return std::ssize(across_.spans) * ceil_div(channels_, 8) * down_.taps * across_.taps * 2;
   }
 
-  [[nodiscard]] PoolRow operator[](int64_t row) const {
+  void for_each_row(int64_t begin, int64_t end, const auto& body) const {
     const int64_t height = std::ssize(down_.spans);
-    TapSpan rows = down_.spans[row % height];
-    rows.offset += row / height * down_.extent;
-    const int64_t end = rows.offset + (rows.count - 1) * down_.step + across_.extent;
-    return {rows,
-            across_.spans,
-            down_.step,
-            across_.step,
-            channels_,
-            channels_,
-            row * std::ssize(across_.spans) * channels_,
-            images_ * down_.extent - end,
-            tile_exactly() ? across_.extent : 0};
+    const int64_t result_step = std::ssize(across_.spans) * channels_;
+    PoolRow row{.rows = {},
+                .columns = across_.spans,
+                .row_step = down_.step,
+                .column_step = across_.step,
+                .pixel = channels_,
+                .channels = channels_,
+                .result_offset = begin * result_step,
+                .slack = 0,
+                .tiled_width = tile_exactly() ? across_.extent : 0};
+    int64_t image = begin / height * down_.extent;
+    for (int64_t i = begin % height; begin < end; ++begin, row.result_offset += result_step) {
+      row.rows = {image + down_.spans[i].offset, down_.spans[i].count};
+      const int64_t last = row.rows.offset + (row.rows.count - 1) * down_.step;
+      row.slack = images_ * down_.extent - last - across_.extent;
+      body(row);
+      if (++i < height) continue;
+      i = 0;
+      image += down_.extent;
+    }
   }
 
  private:
   /// The windows along one axis, whose entries are `unit` elements apart.
   struct Axis {
-    Axis(const kernel::Window& window, int64_t Size2d::* axis, int64_t length, int64_t positions,
+    Axis(const kernel::MaxPool2d& op, int64_t Size2d::* axis, int64_t length, int64_t positions,
          int64_t unit)
-        : taps(window.size.*axis), step(window.dilation.*axis * unit), extent(length * unit) {
+        : step(unit), extent(length * unit) {
+      spans.reserve(static_cast<size_t>(positions));
+      op.window ? slide(*op.window, axis, length, positions, unit) : adapt(length, positions, unit);
+    }
+
+    void adapt(int64_t length, int64_t positions, int64_t unit) {
+      taps = ceil_div(length, positions);
+      tiles = length % positions == 0;
+      overlaps = !tiles;
+      for (int64_t i = 0; i < positions; ++i) {
+        const int64_t start = i * length / positions;
+        spans.push_back({start * unit, ceil_div((i + 1) * length, positions) - start});
+      }
+    }
+
+    void slide(const kernel::Window& window, int64_t Size2d::* axis, int64_t length,
+               int64_t positions, int64_t unit) {
       const int64_t stride = window.stride.*axis;
       const int64_t dilation = window.dilation.*axis;
+      taps = window.size.*axis;
+      step = dilation * unit;
       overlaps = positions > 1 && dilation * (taps - 1) >= stride;
       tiles =
           dilation == 1 && taps == stride && positions * stride - window.padding.*axis >= length;
-      spans.reserve(static_cast<size_t>(positions));
       for (int64_t i = 0; i < positions; ++i) {
         const int64_t start = i * stride - window.padding.*axis;
         const int64_t skipped = start < 0 ? ceil_div(-start, dilation) : 0;
@@ -95,11 +120,12 @@ class PoolWindows {
     }
 
     Vector<TapSpan> spans;
-    int64_t taps;
+    /// In a typical window.
+    int64_t taps = 0;
     int64_t step;
     int64_t extent;
-    bool overlaps;
-    bool tiles;
+    bool overlaps = false;
+    bool tiles = false;
   };
 
   int64_t images_;

@@ -14,6 +14,7 @@
 #include "core/arithmetic.h"
 #include "core/dtype.h"
 #include "core/parallel.h"
+#include "weft/core/threads.h"
 
 namespace weft::cpu {
 namespace {
@@ -26,7 +27,7 @@ constexpr int64_t slab_elements = 4096;
 constexpr int64_t least_slab_rows = 128;
 
 /// Rows up to this long are transposed, since to combine a vector's lanes would take longer.
-constexpr int64_t short_row = 24;
+constexpr int64_t short_row_bytes = 96;
 
 /// Whether it sums a function of the elements, which the first pass alone must apply.
 bool sums_terms(Reduction reduction) {
@@ -75,18 +76,21 @@ class Pass {
     const bool along_rows = position == std::ssize(others_);
     if (others_.empty()) others_.push_back({1, 0, false});
     const int64_t width = others_.back().size;
+    const int64_t short_row = short_row_bytes / element_size(compute);
     const bool transposes = along_.size <= short_row && width > short_row;
     direction_ = along_rows && !transposes ? Direction::across : Direction::down;
     reducer_ = slab_reducer(reduction, compute, direction_);
 
     if (direction_ == Direction::across) {
-      chunk_ = std::min(along_.size, slab_elements);
+      chunk_ = std::min(along_.size, even_part(along_.size, slab_elements, 64));
       width_ = std::min(width, slab_elements / chunk_);
     } else {
       width_ = std::min({width, block_capacity, along_rows ? slab_elements / short_row : width});
-      chunk_ = std::min(along_.size, std::max(least_slab_rows, slab_elements / width_));
+      const int64_t most_rows = std::max(least_slab_rows, round_up(slab_elements / width_, 8));
+      chunk_ = std::min(along_.size, even_part(along_.size, most_rows, 8));
     }
     for (const Axis& axis : others_) results_per_chunk_ *= axis.size;
+    if (direction_ == Direction::down) narrow_for_threads();
   }
 
   [[nodiscard]] int64_t chunk() const { return chunk_; }
@@ -97,12 +101,14 @@ class Pass {
   Remainder run(std::byte* values, int64_t* positions) const {
     const int64_t width = others_.back().size;
     const int64_t slabs = result_count() / width * ceil_div(width, width_);
-    parallel_for(slabs, grain_for(chunk_ * width_ / 2), [&](int64_t begin, int64_t end) {
-      const Scratch<std::byte> staging(is_direct() ? 0 : chunk_ * width_ * element_size(compute_));
-      for (int64_t slab = begin; slab < end; ++slab) {
-        run_slab(slab, staging.data(), values, positions);
-      }
-    });
+    parallel_for(slabs, grain_for(chunk_ * width_ * element_size(compute_) / 8),
+                 [&](int64_t begin, int64_t end) {
+                   const Scratch<std::byte> staging(
+                       is_direct() ? 0 : chunk_ * width_ * element_size(compute_));
+                   for (int64_t slab = begin; slab < end; ++slab) {
+                     run_slab(slab, staging.data(), values, positions);
+                   }
+                 });
 
     Remainder output{values, compute_, {}};
     int64_t stride = results_per_chunk_;
@@ -112,6 +118,18 @@ class Pass {
   }
 
  private:
+  /// Cuts the columns further, which changes no sum, if the slabs are too few to share evenly.
+  void narrow_for_threads() {
+    constexpr int64_t least_width = 128;
+    if (width_ < 2 * least_width) return;
+    const int64_t width = others_.back().size;
+    const int64_t lines = result_count() / width;
+    const int64_t threads = get_num_threads();
+    int64_t cuts = ceil_div(width, width_);
+    while (lines * cuts % threads != 0 && lines * cuts < 4 * threads) ++cuts;
+    width_ = std::clamp(round_up(ceil_div(width, cuts), 16), least_width, width_);
+  }
+
   [[nodiscard]] bool is_direct() const {
     const Axis& vectorised = direction_ == Direction::across ? along_ : others_.back();
     return input_.dtype == compute_ && vectorised.stride == 1;

@@ -48,11 +48,18 @@ HWY_INLINE auto combine_eight(const auto& row) {
 
 template <class T, class Combine, Term Kind = Term::itself>
 HWY_FLATTEN void reduce_across(const Slab& slab) {
+  using V = Lanes<T>;
+  // An extreme may meet an element twice, so the last vector can step back to be whole.
+  constexpr bool is_extreme = std::is_same_v<Combine, Largest> || std::is_same_v<Combine, Smallest>;
+  const int64_t columns = slab.columns;
+  const bool steps_back = is_extreme && columns > V::count;
   for (int64_t r = 0; r < slab.rows; ++r) {
     const T* const row = static_cast<const T*>(slab.data) + r * slab.row_step;
-    static_cast<T*>(slab.values)[r] =
-        fold_vectors<T>(slab.columns, Combine(),
-                        [row](int64_t i, int64_t n) { return load_term<Kind>(row + i, n); });
+    const auto term = [row](int64_t i, int64_t n) { return load_term<Kind>(row + i, n); };
+    static_cast<T*>(slab.values)[r] = steps_back
+                                          ? fold_vectors<T>((columns - 1) & -V::count, Combine(),
+                                                            term, V::load(row + columns - V::count))
+                                          : fold_vectors<T>(columns, Combine(), term);
   }
 }
 
@@ -89,23 +96,31 @@ HWY_FLATTEN void reduce_down(const Slab& slab) {
   T totals[block_capacity];
   for (int64_t i = 0; i < columns; i += V::count)
     V(Combine::template identity<T>).store(totals + i);
+  // The last vector steps back to be whole, and has totals of its own after the others'.
+  const int64_t whole = columns & -V::count;
+  const int64_t last = std::max<int64_t>(columns - V::count, 0);
+  const auto add_to_totals = [&](const auto& term) {
+    const auto add = [&](int64_t i, V value) {
+      combine(V::load(totals + i), value).store(totals + i);
+    };
+    for (int64_t i = 0; i < whole; i += V::count) add(i, term(i, V::count));
+    if (whole < columns) add(whole, whole > 0 ? term(last, V::count) : term(0, columns));
+  };
 
   // Eight rows at a time: few enough streams for the prefetcher, and one update of the totals.
   int64_t r = 0;
   for (; r + 8 <= slab.rows; r += 8) {
     const T* const rows = static_cast<const T*>(slab.data) + r * step;
-    for_each_vector<T>(columns, [&](int64_t i, int64_t n) {
-      const V eight = combine_eight<Combine>(
+    add_to_totals([&](int64_t i, int64_t n) {
+      return combine_eight<Combine>(
           [&](int64_t k) { return load_term<Kind>(rows + k * step + i, n); });
-      combine(V::load(totals + i), eight).store(totals + i);
     });
   }
   for (; r < slab.rows; ++r) {
     const T* const row = static_cast<const T*>(slab.data) + r * step;
-    for_each_vector<T>(columns, [&](int64_t i, int64_t n) {
-      combine(V::load(totals + i), load_term<Kind>(row + i, n)).store(totals + i);
-    });
+    add_to_totals([&](int64_t i, int64_t n) { return load_term<Kind>(row + i, n); });
   }
+  if (whole < columns) V::load(totals + whole).store(totals + last);
   std::copy_n(totals, columns, static_cast<T*>(slab.values));
 }
 

@@ -18,15 +18,14 @@ Tiling::Tiling(std::span<const View* const> views) : views_(views) {
   for (size_t v = 0; v < views.size(); ++v) aheads_[v] = Lookahead(*views[v]);
 }
 
-bool Tiling::has_long_rows() const {
-  return row_length() >= 128 &&
-         std::ranges::all_of(column_steps(), [](int64_t step) { return step == 1; });
+bool Tiling::has_contiguous_rows() const {
+  return std::ranges::all_of(column_steps(), [](int64_t step) { return step == 1; });
 }
 
-void Tiling::enlarge(int64_t most_rows) {
+void Tiling::enlarge() {
   constexpr int64_t capacity = 4 * block_capacity;
   axes_[0].span = std::min(axes_[0].size, even_part(axes_[0].size, capacity, 64));
-  axes_[1].span = std::min({axes_[1].size, capacity / axes_[0].span, most_rows});
+  axes_[1].span = std::min(axes_[1].size, capacity / axes_[0].span);
   count_tiles();
 }
 
@@ -35,9 +34,9 @@ void Tiling::count_tiles() {
   for (int d = 0; d < rank_; ++d) count_ *= ceil_div(axes_[d].size, axes_[d].span);
 }
 
-void Tiling::share_out(RangeBody body) const {
+void Tiling::share_out(RangeBody body, int64_t grain) const {
   const int64_t elements = axes_[0].span * axes_[1].span + 64;
-  parallel_for(count_, ceil_div(tile_grain * block_capacity, elements), body);
+  parallel_for(count_, ceil_div(grain * block_capacity, elements), body);
 }
 
 void Tiling::look_past(const Tile& tile, size_t first_view) const {

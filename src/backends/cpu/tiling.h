@@ -14,6 +14,9 @@ namespace weft::cpu {
 /// The most views that one loop covers.
 inline constexpr int most_operands = 5;
 
+/// Tiles of `block_capacity` that are worth handing to another thread.
+inline constexpr int64_t tile_grain = 16;
+
 /// Matching parts of several views.
 struct Tile {
   int64_t rows;
@@ -34,14 +37,14 @@ class Tiling {
   [[nodiscard]] std::span<const int64_t> column_steps() const {
     return std::span(axes_[0].strides).first(views_.size());
   }
-  /// Whether each view's rows are contiguous, and long enough to be worth a call each.
-  [[nodiscard]] bool has_long_rows() const;
+  [[nodiscard]] bool has_contiguous_rows() const;
 
   /// Makes the tiles larger, for a loop that stages nothing.
-  void enlarge(int64_t most_rows = INT64_MAX);
+  void enlarge();
 
-  /// Calls `body(first, last)` on ranges of tiles, from several threads.
-  void share_out(RangeBody body) const;
+  /// Calls `body(first, last)` on ranges of tiles, from several threads. Each gets the work
+  /// of at least `grain` full tiles.
+  void share_out(RangeBody body, int64_t grain = tile_grain) const;
 
   /// Calls `body(tile)` on a range of tiles, and looks ahead in the views from `first_view` on.
   void for_each(int64_t first, int64_t last, const auto& body, size_t first_view = 0) const {
@@ -88,8 +91,5 @@ class Tiling {
   int rank_ = 0;
   int64_t count_ = 1;
 };
-
-/// Tiles of `block_capacity` that are worth handing to another thread.
-inline constexpr int64_t tile_grain = 16;
 
 }  // namespace weft::cpu

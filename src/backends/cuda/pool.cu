@@ -13,6 +13,11 @@
 namespace weft::cuda {
 namespace {
 
+/// The entries of `size` that part `i` of `parts` equal ones touches.
+__device__ Stepping<int64_t> span_of(int64_t i, int64_t parts, int64_t size) {
+  return {i * size / parts, ((i + 1) * size + parts - 1) / parts, 1};
+}
+
 /// How windows slide in one direction.
 struct Slide {
   int64_t taps;
@@ -21,9 +26,12 @@ struct Slide {
   Divisor dilation;
   int64_t inputs;
   int64_t outputs;
+  /// Whether `inputs` and `outputs` alone place the windows.
+  bool adapts;
 
   /// The inputs in a window.
   [[nodiscard]] __device__ Stepping<int64_t> inputs_of(int64_t output) const {
+    if (adapts) return span_of(output, outputs, inputs);
     const int64_t step = dilation.value();
     const int64_t origin = output * stride.value() - padding;
     const int64_t skipped = origin < 0 ? dilation.divide(step - 1 - origin).quotient : 0;
@@ -32,6 +40,7 @@ struct Slide {
 
   /// The windows that span an input.
   [[nodiscard]] __device__ Stepping<int64_t> outputs_over(int64_t input) const {
+    if (adapts) return span_of(input, inputs, outputs);
     const int64_t past_first = input + padding - (taps - 1) * dilation.value();
     return {past_first > 0 ? stride.divide(past_first - 1).quotient + 1 : 0,
             std::min(outputs, stride.divide(input + padding).quotient + 1), 1};
@@ -48,15 +57,17 @@ struct Plan {
   Slide across;
 };
 
-Plan make_plan(const kernel::Window& window, const Shape& x, const Shape& y, const Layout& walked,
+Plan make_plan(const kernel::MaxPool2d& op, const Shape& x, const Shape& y, const Layout& walked,
                const Strides& read) {
+  const kernel::Window window = op.window.value_or(kernel::Window{1, 1, 0, 1});
   const auto slide = [&](int64_t Size2d::* side, int dim) {
     return Slide{window.size.*side,
                  Divisor(window.stride.*side),
                  window.padding.*side,
                  Divisor(window.dilation.*side),
                  x[dim],
-                 y[dim]};
+                 y[dim],
+                 !op.window};
   };
   const Axes<4> axes(
       walked.shape, memory_order(walked),
@@ -123,7 +134,7 @@ void run(Gpu& gpu, const kernel::MaxPool2d& op, Views in, Views out) {
   const auto pool = [&](const View& x, const View* values) {
     visit_compute_dtype(x.dtype, [&]<class T>() {
       launch(gpu, find_largest<T>, thread_for_each(y.numel()),
-             make_plan(op.window, x.shape, y.shape, y, x.strides), x, values, y, nullptr);
+             make_plan(op, x.shape, y.shape, y, x.strides), x, values, y, nullptr);
     });
   };
   if (in.optional(1) == nullptr) return pool(in[0], nullptr);
@@ -140,10 +151,10 @@ void run(Gpu& gpu, const kernel::MaxPool2dGradient& op, Views in, Views out) {
   const Scratch<int64_t> winners(gpu, y.numel());
   visit_float_dtype(dx.dtype, [&]<class T>() {
     launch(gpu, find_largest<T>, thread_for_each(y.numel()),
-           make_plan(op.window, x.shape, y.shape, y, x.strides), x, Elements<T>(), Elements<T>(),
+           make_plan(op, x.shape, y.shape, y, x.strides), x, Elements<T>(), Elements<T>(),
            winners.data());
     launch(gpu, collect_gradient<T>, thread_for_each(dx.numel()),
-           make_plan(op.window, x.shape, y.shape, dx, y.strides), winners.data(), y, dx);
+           make_plan(op, x.shape, y.shape, dx, y.strides), winners.data(), y, dx);
   });
 }
 

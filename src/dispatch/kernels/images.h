@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "weft/core/shape.h"
 
@@ -29,13 +30,13 @@ struct Conv2dWeightGradient : Conv2d {};
 /// x [N, C, H, W], [values] -> for each window, what `values` (or else x) has where x is largest.
 /// As in PyTorch, the first of equal values wins, and the last NaN.
 struct MaxPool2d {
-  Window window;
+  /// Without one, it is adaptive: of `n` windows over `size` entries, window `i` reaches from
+  /// `i * size / n`, rounded down, to `(i + 1) * size / n`, rounded up.
+  std::optional<Window> window;
 };
 
 /// x, the gradient of y -> the gradient of x
-struct MaxPool2dGradient {
-  Window window;
-};
+struct MaxPool2dGradient : MaxPool2d {};
 
 /// x [N, C, H, W], the rows' three tables, the columns' -> y, contiguous or channels-last. Along
 /// each side in turn, an entry of y is a weighted sum of those of x.

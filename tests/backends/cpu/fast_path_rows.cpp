@@ -65,6 +65,29 @@ WEFT_ROWS(fast_paths) {
       interpolate(a, {.size = {4, 2}, .mode = InterpolateMode::bilinear}))
       .slack(4)
       .on("[1,70,2,700]");
+  // Long windows, as whole blocks and their edges. 1537 / 3 is just past a block's end.
+  ROW(adaptive_avg_pool2d, "F.adaptive_avg_pool2d(a, (2, 3))", adaptive_avg_pool2d(a, {2, 3}))
+      .slack(16)
+      .on(wide_floats, "[1,2,3,1537]; [2,3,2,1727]; [1,1,1,5000]");
+  // Long pixels, which are copied along both sides in one pass.
+  ROW(interpolate, "F.interpolate(a.contiguous(memory_format=torch.channels_last), (7, 3))",
+      interpolate(a->contiguous(MemoryFormat::channels_last), {.size = {7, 3}}))
+      .slack(4)
+      .on("[2,17,3,5]; [1,16,11,2]");
+  // Rows with gaps between them, which a cheap formula reads where they lie.
+  ROW(relu, "a[..., 1:-2].relu()", relu(a->narrow(-1, 1, a->size(-1) - 3)))
+      .on(wide_floats, "[5,35]; [3,40]:special; [700,53]");
+  // Shallow tiles that cross several panels in a call, and write a result too large for L2.
+  ROW(conv2d, "F.conv2d(a, b, c)", conv2d(a, b, c)).slack(64).on("[1,3,64,63] [131,3,1,1] [131]");
+  // Few filters, on rows whose vectors skip the windows that wrap.
+  ROW(conv2d, "F.conv2d(a, b, c, padding=(1, 0))", conv2d(a, b, c, {.padding = {1, 0}}))
+      .slack(16)
+      .on("[2,1,11,20] [3,1,3,5] [3]; [1,2,53,37] [2,2,3,7] [2]");
+  // Columns that are cut for the threads, and end in part of a vector.
+  ROW(sum, "a.sum(0), a.amax(0)", {sum(a, 0), amax(a, 0)})
+      .slack(16)
+      .on(wide_floats, "[131,523]")
+      .on("[19,11]:with=nan");
   // Short rows, which are transposed to be reduced.
   ROW(sum, "a.sum(-1), a.amax(-1), a.argmin(-1)", {sum(a, -1), amax(a, -1), argmin(a, -1)})
       .slack(4)

@@ -60,7 +60,9 @@ struct AttentionProblem {
   /// Roughly, for all the heads of one group.
   [[nodiscard]] int64_t group_cycles() const {
     const int64_t rows = std::max<int64_t>(heads_per_group() * queries, 8);
-    return multiply_add_cycles(rows * keys * (key_size + value_size + 32));
+    const int64_t count = rows * keys * (key_size + value_size + 32);
+    return q.view().dtype == float64 ? multiply_add_cycles<double>(count)
+                                     : multiply_add_cycles(count);
   }
 
   /// One query's mask as numbers to add, made in `space`; or null.

@@ -92,7 +92,7 @@ class BlockedGemm {
   [[nodiscard]] int64_t cycles() const {
     const int64_t elements = p_.columns * p_.depth;
     const int64_t least_rows = elements > 2 * kernel_.panel_block ? 64 : few_rows;
-    return multiply_add_cycles(std::max(p_.rows, least_rows) * elements);
+    return product_cycles<T>(std::max(p_.rows, least_rows) * p_.columns, p_.depth);
   }
 
   /// Each cut of the rows packs B once more, which costs more the farther away B is. A trained
@@ -191,7 +191,8 @@ class BlockedGemm {
                       .rows = c_rows.data(),
                       .accumulates = p_.accumulates || !first_pass,
                       .alpha = p_.alpha,
-                      .bias = first_pass && p_.bias != nullptr ? p_.bias + column : nullptr});
+                      .bias = first_pass && p_.bias != nullptr ? p_.bias + column : nullptr,
+                      .is_far = outgrows_l2<T>(p_.rows * p_.columns)});
   }
 
   /// An odd number of cache lines, so that a column of the packed strip visits every set of L1.

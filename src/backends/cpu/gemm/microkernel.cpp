@@ -43,13 +43,16 @@ struct TileTask {
   int64_t first_column;
   /// Columns in the last vector.
   int64_t last_width;
+  /// The tile goes through this many panels, `panel_step` apart, before it returns.
+  int64_t panels;
+  int64_t panel_step;
 };
 
 template <class T, int Rows, int Vectors>
 HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T>& c,
-                           const TileTask<T>& task) {
+                           const TileTask<T>& task, int64_t first_column) {
   using V = Lanes<T>;
-  const auto for_each_sum = [&sums, origin = c.data + task.first_column, offsets = task.c_rows,
+  const auto for_each_sum = [&sums, origin = c.data + first_column, offsets = task.c_rows,
                              rows = task.rows](int64_t last_width, const auto& write) {
 #pragma GCC unroll 10
     for (int i = 0; i < Rows; ++i) {
@@ -107,29 +110,22 @@ HWY_INLINE Lanes<T> multiply_add(Lanes<T> a, Lanes<T> b, Lanes<T> sum) {
 }
 
 template <class T, bool Pairs, int Rows, int Vectors>
-HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const TileTask<T>& task) {
+HWY_INLINE void multiply_panel(const T* const (&rows)[Rows], std::span<const int64_t> columns,
+                               const Target<T>& c, const TileTask<T>& task, int64_t panel) {
   using V = Lanes<T>;
+  const int64_t first_column = task.first_column + panel * Vectors * V::count;
   V sums[Rows][Vectors];
 #pragma GCC unroll 4
   for (int j = 0; j < Vectors; ++j) {
     const int64_t width = j + 1 < Vectors ? V::count : task.last_width;
-    const V start =
-        c.bias == nullptr ? V(0) : V::load(c.bias + task.first_column + j * V::count, width);
+    const V start = c.bias == nullptr ? V(0) : V::load(c.bias + first_column + j * V::count, width);
 #pragma GCC unroll 10
     for (int i = 0; i < Rows; ++i) sums[i][j] = start;
   }
 
-  const T* rows[Rows];
-#pragma GCC unroll 10
-  for (int i = 0; i < Rows; ++i) {
-    rows[i] = a.data + task.a_rows[i];
-    // Hides the sum from the compiler, which would otherwise redo it at every step.
-    asm("" : "+r"(rows[i]));
-  }
-
   // On a core that another thread shares, AVX2's short steps are bound by their instruction count.
   constexpr bool unrolls = HWY_TARGET == HWY_AVX2 && Vectors > 1 && Rows * Vectors >= 10;
-  const T* b = task.panel;
+  const T* b = task.panel + panel * task.panel_step;
   const int64_t b_step = task.panel_row_step;
   const auto add_column = [&](int64_t k) {
     V row_of_b[Vectors];
@@ -145,16 +141,30 @@ HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const T
     }
     b += b_step;
   };
-  const int64_t* k = a.columns.data();
-  const int64_t* const end = k + a.columns.size();
+  const int64_t* k = columns.data();
+  const int64_t* const end = k + columns.size();
   if constexpr (unrolls) {
-    for (const int64_t* const last = end - a.columns.size() % 4; k < last; k += 4) {
+    for (const int64_t* const last = end - columns.size() % 4; k < last; k += 4) {
 #pragma GCC unroll 4
       for (int i = 0; i < 4; ++i) add_column(k[i]);
     }
   }
   for (; k < end; ++k) add_column(*k);
-  write_tile<T, Rows, Vectors>(sums, c, task);
+  write_tile<T, Rows, Vectors>(sums, c, task, first_column);
+}
+
+template <class T, bool Pairs, int Rows, int Vectors>
+HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const TileTask<T>& task) {
+  const T* rows[Rows];
+#pragma GCC unroll 10
+  for (int i = 0; i < Rows; ++i) {
+    rows[i] = a.data + task.a_rows[i];
+    // Hides the sum from the compiler, which would otherwise redo it at every step.
+    asm("" : "+r"(rows[i]));
+  }
+  for (int64_t panel = 0; panel < task.panels; ++panel) {
+    multiply_panel<T, Pairs, Rows, Vectors>(rows, a.columns, c, task, panel);
+  }
 }
 
 template <class T>
@@ -201,6 +211,18 @@ HWY_INLINE void prefetch_around(const Gathered<T>& a, const Panels<T>& b, const 
   }
 }
 
+/// The hardware follows longer rows of C by itself.
+constexpr int64_t most_prefetched_bytes = 1024;
+
+/// Fetches `count` short rows of C from `first`, for a shallow tile that will soon write them.
+template <class T>
+HWY_INLINE void prefetch_rows(const Target<T>& c, int64_t first, int64_t count, int64_t columns) {
+  for (const int64_t row : std::span(c.rows + first, count)) {
+    for (int64_t j = 0; j < columns; j += 64 / sizeof(T))
+      __builtin_prefetch(c.data + row + j, 1, 2);
+  }
+}
+
 template <class T, bool Pairs>
 void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
   static constexpr auto tiles = all_tiles<T, Pairs>(std::make_index_sequence<most_vectors>());
@@ -211,6 +233,10 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
 
   const bool prefetches = std::ssize(a.columns) >= prefetch_depth && b.columns > 2 * b.width;
   const int64_t share = prefetches ? ceil_div(std::ssize(a.columns) * b.width, b.columns) : 0;
+  const bool prefetches_rows =
+      c.is_far && !prefetches && b.columns * int64_t{sizeof(T)} <= most_prefetched_bytes;
+  // A shallow tile is so short that it takes all of the whole panels in one call.
+  const int64_t first_panels = prefetches || b.columns < 2 * b.width ? 1 : b.columns / b.width;
 
   // A tile's rows of A stay in L1 while the panels stream past from L2.
   for (int64_t row = 0; row < std::ssize(a.rows);) {
@@ -220,19 +246,23 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
         left >= 3 * tallest
             ? tallest
             : std::min<int64_t>(left, *std::ranges::lower_bound(heights, even_part(left, tallest)));
-    TileTask<T> task{&a.rows[row], c.rows + row, rows, b.data, b.row_step, 0, lanes};
+    TileTask<T> task{&a.rows[row], c.rows + row, rows, b.data, b.row_step, 0, lanes, 1,
+                     b.panel_step};
     std::array<int64_t, most_rows> repeated;
     if (left < most_rows) {
       for (int64_t i = 0; i < most_rows; ++i) repeated[i] = task.a_rows[std::min(i, left - 1)];
       task.a_rows = repeated.data();
     }
     const auto next_rows = a.rows.subspan(row + rows, std::min(tallest, left - rows));
-    for (int64_t next_k = 0; task.first_column < b.columns; task.first_column += b.width) {
+    if (prefetches_rows) prefetch_rows(c, row + rows, std::ssize(next_rows), b.columns);
+    for (int64_t next_k = 0; task.first_column < b.columns;) {
+      task.panels = task.first_column == 0 ? first_panels : 1;
       if (prefetches) prefetch_around(a, b, c, task, next_rows, next_k, share);
       const auto last = static_cast<uint64_t>(std::min(b.width, b.columns - task.first_column) - 1);
       task.last_width = last % lanes + 1;
       tiles[last / lanes][rows](a, c, task);
-      task.panel += b.panel_step;
+      task.panel += task.panels * b.panel_step;
+      task.first_column += task.panels * b.width;
     }
     row += rows;
   }

@@ -56,6 +56,8 @@ struct Target {
   const T* bias = nullptr;
   /// Whether a vector's worth after each row may be read, and written back unchanged.
   bool has_slack = false;
+  /// Whether it is part of a result that is too large for L2.
+  bool is_far = false;
 };
 
 /// The leaf loops under every product and convolution. An element is one chain of multiply-adds in

@@ -23,7 +23,22 @@ inline constexpr int64_t strip_rows = 96;
   return (ceil_div(floats, 16) | 1) * 16;
 }
 
+/// For `Target::is_far`, of a result of this many elements.
+template <class T>
+[[nodiscard]] constexpr bool outgrows_l2(int64_t count) {
+  return count * int64_t{sizeof(T)} > int64_t{2} << 20;
+}
+
 /// About how many cycles this many multiply-adds take.
-[[nodiscard]] constexpr int64_t multiply_add_cycles(int64_t count) { return count / 16; }
+template <class T = float>
+[[nodiscard]] constexpr int64_t multiply_add_cycles(int64_t count) {
+  return count / (64 / int64_t{sizeof(T)});
+}
+
+/// The same for `results` sums of `depth` terms. To start and store one costs what 12 terms do.
+template <class T>
+[[nodiscard]] constexpr int64_t product_cycles(int64_t results, int64_t depth) {
+  return multiply_add_cycles<T>(results * (depth + 12));
+}
 
 }  // namespace weft::cpu

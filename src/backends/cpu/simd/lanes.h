@@ -195,16 +195,6 @@ HWY_INLINE Lanes<T> in_register(Lanes<T> x) {
   return x;
 }
 
-/// NaN if either is.
-template <class T>
-HWY_INLINE Lanes<T> maximum(Lanes<T> a, Lanes<T> b) {
-  return where((a > b) | isnan(a), a, b);
-}
-template <class T>
-HWY_INLINE Lanes<T> minimum(Lanes<T> a, Lanes<T> b) {
-  return where((a < b) | isnan(a), a, b);
-}
-
 /// `a` where it is the greater, so `b` of two zeros. Either, if one is NaN.
 template <class T>
 HWY_INLINE Lanes<T> greater_or(Lanes<T> a, Lanes<T> b) {
@@ -212,7 +202,7 @@ HWY_INLINE Lanes<T> greater_or(Lanes<T> a, Lanes<T> b) {
   return HWY_ARCH_X86 ? Lanes<T>(hn::Max(a.raw, b.raw)) : where(a > b, a, b);
 }
 
-// Bounds that are not NaN. Where `x` is, x86's instructions give their second operand.
+// These give `x` if either is NaN, as x86's instructions give their second operand.
 
 template <class T>
 HWY_INLINE Lanes<T> at_most(Lanes<T> x, std::type_identity_t<Lanes<T>> high) {
@@ -223,6 +213,16 @@ template <class T>
 HWY_INLINE Lanes<T> at_least(Lanes<T> x, std::type_identity_t<Lanes<T>> low) {
   constexpr bool has_instruction = HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2;
   return has_instruction ? Lanes<T>(hn::Max(low.raw, x.raw)) : where(x < low, low, x);
+}
+
+/// NaN if either is.
+template <class T>
+HWY_INLINE Lanes<T> maximum(Lanes<T> a, Lanes<T> b) {
+  return where(isnan(a), a, at_least(b, a));
+}
+template <class T>
+HWY_INLINE Lanes<T> minimum(Lanes<T> a, Lanes<T> b) {
+  return where(isnan(a), a, at_most(b, a));
 }
 
 /// The lanes combined pairwise into one value.
@@ -290,12 +290,12 @@ HWY_INLINE void for_each_four_vectors(int64_t count, const Body& body) {
                      [&](int64_t i, int64_t n) { body.template operator()<1>(done + i, n); });
 }
 
-/// Combines `term(i, n)` over the vectors of `count` elements, and then across lanes.
+/// Combines `total` with `term(i, n)` over the vectors of `count` elements, and then across lanes.
 template <class T, class Combine, class Term>
-HWY_INLINE T fold_vectors(int64_t count, Combine combine, const Term& term) {
+HWY_INLINE T fold_vectors(int64_t count, Combine combine, const Term& term,
+                          Lanes<T> total = Combine::template identity<T>) {
   using V = Lanes<T>;
   const V identity = Combine::template identity<T>;
-  V total = identity;
   int64_t i = 0;
   // Four terms meet before they join the total, which shortens the chain and the rounding error.
   for (constexpr int64_t n = V::count; i + 4 * n <= count; i += 4 * n) {

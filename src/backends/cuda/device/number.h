@@ -73,6 +73,8 @@ struct Number {
   /// NaN if either is.
   __device__ friend Number maximum(Number a, Number b) { return Largest()(a.raw, b.raw); }
   __device__ friend Number minimum(Number a, Number b) { return Smallest()(a.raw, b.raw); }
+  /// `x` if either is NaN.
+  __device__ friend Number at_least(Number x, Number low) { return x.raw < low.raw ? low : x; }
   /// Where the bounds cross, `high` wins.
   __device__ friend Number clamp(Number x, Number low, Number high) {
     return minimum(high, maximum(low, x));

@@ -1,5 +1,5 @@
-// Each channel of a padded band becomes one flat plane, where a tap is a fixed offset. The windows
-// that wrap from one row into the next are computed with the rest, and then dropped.
+// Each channel of a padded band becomes one flat plane, where a tap is a fixed offset. A vector may
+// run on from one row into the next, and the windows that wrap are then computed and dropped.
 
 #include "backends/cpu/conv/direct/few_filters.h"
 
@@ -33,6 +33,7 @@ class PlanarConvolution {
         width_(conv.row_size() / conv.channels),
         // The last tile runs past the last window.
         plane_size_(round_up(conv.input_rows(largest) * width_ + tile_pixels, tile_pixels)),
+        starts_(vector_starts(largest.rows)),
         taps_(conv.tap_offsets()),
         planes_(conv.channels * plane_size_),
         sums_(conv.filters * plane_size_) {
@@ -71,13 +72,28 @@ class PlanarConvolution {
   using V = Lanes<T>;
   static constexpr int64_t tile_pixels = tile_vectors * V::count;
 
+  /// Where each vector of windows starts in a plane. Repeats of the last fill its tile.
+  [[nodiscard]] Vector<int64_t> vector_starts(int64_t rows) const {
+    Vector<int64_t> starts;
+    starts.reserve(static_cast<size_t>(plane_size_ / V::count));
+    for (int64_t row = 0, start = 0; row < rows; ++row) {
+      start = std::max(start, row * width_);
+      for (; start < row * width_ + conv_.out.width; start += V::count) starts.push_back(start);
+    }
+    while (starts.size() % tile_vectors != 0) starts.push_back(starts.back());
+    return starts;
+  }
+
   template <int Filters>
   HWY_FLATTEN void sweep(int64_t first_filter, int64_t windows, std::span<const T> results) const {
     const std::span<const int64_t> taps = taps_;
     const int64_t filters = conv_.filters;
     const int64_t plane_size = plane_size_;
-    for (int64_t pixel = 0; pixel < windows; pixel += tile_pixels) {
+    for (int64_t tile = 0; tile < std::ssize(starts_); tile += tile_vectors) {
+      const int64_t* const starts = &starts_[tile];
+      if (starts[0] >= windows) break;
       // The results are stored in one burst at the end, so their lines are fetched meanwhile.
+      const int64_t pixel = tile * V::count;
       const int64_t end = std::min((pixel + tile_pixels) * filters, std::ssize(results));
       for (int64_t i = pixel * filters; i < end; i += block_alignment / sizeof(T)) {
         __builtin_prefetch(&results[i], 1, 2);
@@ -89,11 +105,12 @@ class PlanarConvolution {
         for (V& sum : sums[f]) sum = bias_ == nullptr ? 0 : bias_[first_filter + f];
       }
 
-      const T* const from = &planes_[pixel];
+      const T* from[tile_vectors];
+      for (int j = 0; j < tile_vectors; ++j) from[j] = &planes_[starts[j]];
       const T* weights = weights_ + first_filter;
       for (const int64_t tap : taps) {
         V inputs[tile_vectors];
-        for (int j = 0; j < tile_vectors; ++j) inputs[j] = V::load(from + tap + j * V::count);
+        for (int j = 0; j < tile_vectors; ++j) inputs[j] = V::load(from[j] + tap);
 #pragma GCC unroll 6
         for (int f = 0; f < Filters; ++f) {
           for (int j = 0; j < tile_vectors; ++j)
@@ -102,10 +119,11 @@ class PlanarConvolution {
         weights += filters;
       }
 
-      T* const to = &sums_[first_filter * plane_size + pixel];
+#pragma GCC unroll 4
+      for (int j = 0; j < tile_vectors; ++j) {
+        T* const to = &sums_[first_filter * plane_size + starts[j]];
 #pragma GCC unroll 6
-      for (int f = 0; f < Filters; ++f) {
-        for (int j = 0; j < tile_vectors; ++j) sums[f][j].store(to + f * plane_size + j * V::count);
+        for (int f = 0; f < Filters; ++f) sums[f][j].store(to + f * plane_size);
       }
     }
   }
@@ -116,6 +134,7 @@ class PlanarConvolution {
   /// Pixels in a padded row.
   int64_t width_;
   int64_t plane_size_;
+  Vector<int64_t> starts_;
   Vector<int64_t> taps_;
   Scratch<T> planes_;
   Scratch<T> sums_;
@@ -143,6 +162,8 @@ namespace weft::cpu {
 
 bool has_few_filters(const ConvGeometry& conv, int64_t lanes) {
   const int64_t padded_width = conv.row_size() / conv.channels;
+  // Filters that fill their vectors waste nothing in the usual tiles, if the sums are long.
+  if (conv.filters == lanes && conv.channels >= lanes) return false;
   return conv.groups == 1 && conv.window.stride == Size2d(1) &&
          conv.out.height * conv.out.width >= 8 * lanes && conv.taps() >= 2 * conv.channels &&
          conv.filters * padded_width <= lanes * conv.out.width * 5 / 4;
@@ -159,7 +180,7 @@ void convolve_few_filters(const ConvGeometry& conv, const T* x, const T* weight,
 
   // A band's planes and sums stay in L1, unless it would then not fill the widest tile.
   const Bands bands(conv, std::max<int64_t>(6144 / (conv.channels + conv.filters), 64));
-  const int64_t cycles = multiply_add_cycles(conv.pixels(bands[0]) * taps * conv.filters);
+  const int64_t cycles = product_cycles<T>(conv.pixels(bands[0]) * conv.filters, taps);
   parallel_for(bands.count(), grain_for(cycles), [&](int64_t begin, int64_t end) {
     WEFT_FOR_ACTIVE_ISA(convolve_bands<T>)(conv, bands, begin, end, x, by_tap.data(), bias, y);
   });

@@ -53,7 +53,7 @@ class Convolution {
     // A thread keeps one block of filters in L2 while it goes through its bands.
     const int64_t tasks = ceil_div(conv_.group_filters, block) * bands.count();
     const int64_t cycles =
-        multiply_add_cycles(conv_.pixels(largest) * conv_.taps() * block * conv_.groups);
+        product_cycles<T>(conv_.pixels(largest) * block * conv_.groups, conv_.taps());
     parallel_for(tasks, grain_for(cycles), [&](int64_t begin, int64_t end) {
       const PaddedInput<T> input(conv_, x, largest);
       for (int64_t task = begin; task < end; ++task) {
@@ -67,7 +67,8 @@ class Convolution {
                            panels(group).slice(first, std::min(block, conv_.group_filters - first)),
                            {.data = y + conv_.first_pixel(band) * conv_.filters + filter,
                             .rows = results.data(),
-                            .bias = bias != nullptr ? bias + filter : nullptr});
+                            .bias = bias != nullptr ? bias + filter : nullptr,
+                            .is_far = outgrows_l2<T>(pixels * conv_.filters)});
         }
       }
     });

@@ -67,8 +67,8 @@ class InputGradient {
     const int64_t strip = even_part(conv_.in.height, std::max(strides * conv_.window.stride.height,
                                                               ceil_div(conv_.in.height, cuts)));
     const int64_t strips = images > 1 ? 1 : ceil_div(conv_.in.height, strip);
-    const int64_t cycles =
-        multiply_add_cycles(images * pixels / strips * conv_.taps() * conv_.filters);
+    const int64_t cycles = product_cycles<T>(images * pixels / strips * conv_.taps() * conv_.groups,
+                                             conv_.group_filters);
 
     const int64_t tasks = ceil_div(conv_.batch, images) * strips;
     parallel_for(tasks, grain_for(cycles), [&](int64_t begin, int64_t end) {

@@ -50,7 +50,7 @@ class WeightGradient {
     const int64_t blocks = tap_blocks * ceil_div(conv_.group_filters, filters);
     const int64_t pixels = conv_.pixels(bands_[0]);
     const int64_t cycles =
-        multiply_add_cycles(bands_per_part_ * pixels * taps * filters * conv_.groups);
+        multiply_add_cycles<T>(bands_per_part_ * pixels * taps * filters * conv_.groups);
 
     parallel_for(parts() * blocks, grain_for(cycles), [&](int64_t begin, int64_t end) {
       const PaddedInput<T> input(conv_, x_, bands_[0]);

@@ -1,0 +1,97 @@
+#include "nn/pieces.h"
+
+#include <algorithm>
+
+#include "core/arithmetic.h"
+#include "core/parallel.h"
+#include "core/tensor_impl.h"
+#include "core/thread_state.h"
+#include "dispatch/apply.h"
+#include "weft/core/error.h"
+#include "weft/core/grad_mode.h"
+#include "weft/nn/activation.h"
+#include "weft/nn/convolution.h"
+#include "weft/nn/normalization.h"
+#include "weft/nn/pooling.h"
+#include "weft/nn/stateless.h"
+
+namespace weft::nn {
+namespace {
+
+/// A layer's input and output fit in L2 together, and come from the thread's own cache of blocks.
+constexpr int64_t piece_bytes = int64_t{256} << 10;
+/// Enough for as many threads.
+constexpr int64_t least_pieces = 64;
+/// A smaller piece would not pay for planning each op again.
+constexpr int64_t least_piece_bytes = int64_t{64} << 10;
+
+int64_t bytes_of(const Shape& shape, DType dtype, int first_dim = 0) {
+  auto bytes = static_cast<int64_t>(element_size(dtype));
+  for (int d = first_dim; d < shape.size(); ++d) bytes *= shape[d];
+  return bytes;
+}
+
+/// Whether it treats each image alone, keeps them channels-last, and has weights that every piece
+/// can afford to read.
+bool takes_pieces(const Layer& layer) {
+  if (!layer.is_frozen()) return false;
+  if (is_one_of<Conv2d>(layer)) {
+    const Tensor& weight = static_cast<const Conv2d&>(layer).weight;
+    return weight.is_frozen() && bytes_of(weight.shape(), weight.dtype()) <= piece_bytes;
+  }
+  if (is_one_of<BatchNorm2d>(layer)) {
+    return static_cast<const BatchNorm2d&>(layer).running_mean.defined();
+  }
+  return is_one_of<ReLU, MaxPool2d, AvgPool2d, Dropout, Identity, ReLU6, LeakyReLU, ELU, GELU, SiLU,
+                   Mish, Hardswish, Hardtanh, Softplus, Sigmoid, Tanh>(layer);
+}
+
+}  // namespace
+
+std::optional<Pieces> Pieces::plan(Layers layers, const Tensor& x) {
+  // Other threads would share none of these.
+  if (thread_state.observer != nullptr || thread_state.autocast || thread_state.detects_anomaly) {
+    return {};
+  }
+  if (!x.defined() || x.dim() != 4 || x.size(0) < least_pieces || !x.device().is_cpu() ||
+      layers.empty() || !is_one_of<Conv2d>(*layers[0])) {
+    return {};
+  }
+
+  // An empty batch finds the shapes, and does no work.
+  Tensor probe = x.narrow(0, 0, 0);
+  int64_t image_bytes = bytes_of(x.shape(), x.dtype(), 1);
+  size_t count = 0;
+  try {
+    for (; count < layers.size() && takes_pieces(*layers[count]); ++count) {
+      probe = layers[count]->forward(std::move(probe));
+      image_bytes = std::max(image_bytes, bytes_of(probe.shape(), probe.dtype(), 1));
+    }
+  } catch (const Error&) {
+    // The whole batch will fail too, and its error will have the right sizes.
+    return {};
+  }
+  if (count < 2 || probe.requires_grad()) return {};
+
+  const int64_t images =
+      std::min(piece_bytes / std::max<int64_t>(image_bytes, 1), ceil_div(x.size(0), least_pieces));
+  if (images * image_bytes < least_piece_bytes) return {};
+  return Pieces{count, images,
+                channels_last_layout(replaced(probe.shape(), 0, x.size(0)), probe.dtype())};
+}
+
+Tensor Pieces::run(const Tensor& x, FunctionRef<Tensor(Tensor)> forward) const {
+  Tensor y = allocate(result, x.device());
+  parallel_for(ceil_div(x.size(0), images), 1, [&](int64_t begin, int64_t end) {
+    const NoGrad no_grad;
+    for (int64_t first = begin * images; first < end * images; first += images) {
+      const int64_t count = std::min(images, x.size(0) - first);
+      const Tensor piece = forward(x.narrow(0, first, count));
+      const Tensor place = y.narrow(0, first, count);
+      launch(kernel::Copy{}, x.device(), {&piece, 1}, {&place, 1});
+    }
+  });
+  return y;
+}
+
+}  // namespace weft::nn
