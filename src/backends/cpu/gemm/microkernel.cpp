@@ -43,16 +43,16 @@ struct TileTask {
   int64_t first_column;
   /// Columns in the last vector.
   int64_t last_width;
-  /// The tile goes through this many panels, `panel_step` apart, before it returns.
-  int64_t panels;
+  /// For a sweep: the column that it stops at, and how far apart the panels are.
+  int64_t sweep_end;
   int64_t panel_step;
 };
 
 template <class T, int Rows, int Vectors>
 HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T>& c,
-                           const TileTask<T>& task, int64_t first_column) {
+                           const TileTask<T>& task) {
   using V = Lanes<T>;
-  const auto for_each_sum = [&sums, origin = c.data + first_column, offsets = task.c_rows,
+  const auto for_each_sum = [&sums, origin = c.data + task.first_column, offsets = task.c_rows,
                              rows = task.rows](int64_t last_width, const auto& write) {
 #pragma GCC unroll 10
     for (int i = 0; i < Rows; ++i) {
@@ -111,21 +111,21 @@ HWY_INLINE Lanes<T> multiply_add(Lanes<T> a, Lanes<T> b, Lanes<T> sum) {
 
 template <class T, bool Pairs, int Rows, int Vectors>
 HWY_INLINE void multiply_panel(const T* const (&rows)[Rows], std::span<const int64_t> columns,
-                               const Target<T>& c, const TileTask<T>& task, int64_t panel) {
+                               const Target<T>& c, const TileTask<T>& task) {
   using V = Lanes<T>;
-  const int64_t first_column = task.first_column + panel * Vectors * V::count;
   V sums[Rows][Vectors];
 #pragma GCC unroll 4
   for (int j = 0; j < Vectors; ++j) {
     const int64_t width = j + 1 < Vectors ? V::count : task.last_width;
-    const V start = c.bias == nullptr ? V(0) : V::load(c.bias + first_column + j * V::count, width);
+    const V start =
+        c.bias == nullptr ? V(0) : V::load(c.bias + task.first_column + j * V::count, width);
 #pragma GCC unroll 10
     for (int i = 0; i < Rows; ++i) sums[i][j] = start;
   }
 
   // On a core that another thread shares, AVX2's short steps are bound by their instruction count.
   constexpr bool unrolls = HWY_TARGET == HWY_AVX2 && Vectors > 1 && Rows * Vectors >= 10;
-  const T* b = task.panel + panel * task.panel_step;
+  const T* b = task.panel;
   const int64_t b_step = task.panel_row_step;
   const auto add_column = [&](int64_t k) {
     V row_of_b[Vectors];
@@ -150,10 +150,11 @@ HWY_INLINE void multiply_panel(const T* const (&rows)[Rows], std::span<const int
     }
   }
   for (; k < end; ++k) add_column(*k);
-  write_tile<T, Rows, Vectors>(sums, c, task, first_column);
+  write_tile<T, Rows, Vectors>(sums, c, task);
 }
 
-template <class T, bool Pairs, int Rows, int Vectors>
+/// A shallow tile is so short that its call would count, so one `Sweeps` several whole panels.
+template <class T, bool Pairs, bool Sweeps, int Rows, int Vectors>
 HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const TileTask<T>& task) {
   const T* rows[Rows];
 #pragma GCC unroll 10
@@ -162,8 +163,15 @@ HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const T
     // Hides the sum from the compiler, which would otherwise redo it at every step.
     asm("" : "+r"(rows[i]));
   }
-  for (int64_t panel = 0; panel < task.panels; ++panel) {
-    multiply_panel<T, Pairs, Rows, Vectors>(rows, a.columns, c, task, panel);
+  if constexpr (Sweeps) {
+    TileTask<T> each = task;
+    each.last_width = Lanes<T>::count;
+    for (; each.first_column < task.sweep_end; each.first_column += Vectors * Lanes<T>::count) {
+      multiply_panel<T, Pairs, Rows, Vectors>(rows, a.columns, c, each);
+      each.panel += task.panel_step;
+    }
+  } else {
+    multiply_panel<T, Pairs, Rows, Vectors>(rows, a.columns, c, task);
   }
 }
 
@@ -171,12 +179,14 @@ template <class T>
 using TileFunction = void (*)(const Gathered<T>&, const Target<T>&, const TileTask<T>&);
 
 /// For each row count, the shortest tile of this width that holds it.
-template <class T, bool Pairs, int Vectors>
+template <class T, bool Pairs, bool Sweeps, int Vectors>
 constexpr auto tiles_of_width() {
   constexpr std::array<int, 4> heights = tile_heights(Vectors);
   constexpr std::array<TileFunction<T>, 4> compiled = {
-      multiply_tile<T, Pairs, heights[0], Vectors>, multiply_tile<T, Pairs, heights[1], Vectors>,
-      multiply_tile<T, Pairs, heights[2], Vectors>, multiply_tile<T, Pairs, heights[3], Vectors>};
+      multiply_tile<T, Pairs, Sweeps, heights[0], Vectors>,
+      multiply_tile<T, Pairs, Sweeps, heights[1], Vectors>,
+      multiply_tile<T, Pairs, Sweeps, heights[2], Vectors>,
+      multiply_tile<T, Pairs, Sweeps, heights[3], Vectors>};
   std::array<TileFunction<T>, most_rows + 1> tiles{};
   for (int rows = 1; rows <= heights.back(); ++rows) {
     tiles[rows] = compiled[std::ranges::lower_bound(heights, rows) - heights.begin()];
@@ -184,9 +194,9 @@ constexpr auto tiles_of_width() {
   return tiles;
 }
 
-template <class T, bool Pairs, size_t... Index>
+template <class T, bool Pairs, bool Sweeps, size_t... Index>
 constexpr auto all_tiles(std::index_sequence<Index...> /*widths*/) {
-  return std::array{tiles_of_width<T, Pairs, Index + 1>()...};
+  return std::array{tiles_of_width<T, Pairs, Sweeps, Index + 1>()...};
 }
 
 /// A tile this deep takes long enough that asking ahead for memory costs nothing beside it.
@@ -225,7 +235,9 @@ HWY_INLINE void prefetch_rows(const Target<T>& c, int64_t first, int64_t count, 
 
 template <class T, bool Pairs>
 void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
-  static constexpr auto tiles = all_tiles<T, Pairs>(std::make_index_sequence<most_vectors>());
+  constexpr auto widths = std::make_index_sequence<most_vectors>();
+  static constexpr auto tiles = all_tiles<T, Pairs, false>(widths);
+  static constexpr auto sweeps = all_tiles<T, Pairs, true>(widths);
   constexpr int64_t lanes = Lanes<T>::count;
   const auto heights =
       tile_heights(static_cast<int>(ceil_div(std::min(b.width, b.columns), lanes)));
@@ -235,8 +247,7 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
   const int64_t share = prefetches ? ceil_div(std::ssize(a.columns) * b.width, b.columns) : 0;
   const bool prefetches_rows =
       c.is_far && !prefetches && b.columns * int64_t{sizeof(T)} <= most_prefetched_bytes;
-  // A shallow tile is so short that it takes all of the whole panels in one call.
-  const int64_t first_panels = prefetches || b.columns < 2 * b.width ? 1 : b.columns / b.width;
+  const int64_t swept = prefetches || b.columns < 2 * b.width ? 0 : b.columns / b.width;
 
   // A tile's rows of A stay in L1 while the panels stream past from L2.
   for (int64_t row = 0; row < std::ssize(a.rows);) {
@@ -246,8 +257,8 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
         left >= 3 * tallest
             ? tallest
             : std::min<int64_t>(left, *std::ranges::lower_bound(heights, even_part(left, tallest)));
-    TileTask<T> task{&a.rows[row], c.rows + row, rows, b.data, b.row_step, 0, lanes, 1,
-                     b.panel_step};
+    TileTask<T> task{&a.rows[row], c.rows + row,    rows,        b.data, b.row_step, 0,
+                     lanes,        swept * b.width, b.panel_step};
     std::array<int64_t, most_rows> repeated;
     if (left < most_rows) {
       for (int64_t i = 0; i < most_rows; ++i) repeated[i] = task.a_rows[std::min(i, left - 1)];
@@ -255,14 +266,17 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
     }
     const auto next_rows = a.rows.subspan(row + rows, std::min(tallest, left - rows));
     if (prefetches_rows) prefetch_rows(c, row + rows, std::ssize(next_rows), b.columns);
-    for (int64_t next_k = 0; task.first_column < b.columns;) {
-      task.panels = task.first_column == 0 ? first_panels : 1;
+    if (swept > 0) {
+      sweeps[b.width / lanes - 1][rows](a, c, task);
+      task.first_column = task.sweep_end;
+      task.panel += swept * b.panel_step;
+    }
+    for (int64_t next_k = 0; task.first_column < b.columns; task.first_column += b.width) {
       if (prefetches) prefetch_around(a, b, c, task, next_rows, next_k, share);
       const auto last = static_cast<uint64_t>(std::min(b.width, b.columns - task.first_column) - 1);
       task.last_width = last % lanes + 1;
       tiles[last / lanes][rows](a, c, task);
-      task.panel += task.panels * b.panel_step;
-      task.first_column += task.panels * b.width;
+      task.panel += b.panel_step;
     }
     row += rows;
   }
