@@ -33,6 +33,12 @@ WEFT_ROWS(fast_paths) {
   ROW(conv2d, "F.conv2d(a, b, c, 1, 2, 1, 67)", conv2d(a, b, c, {.padding = 2, .groups = 67}))
       .slack(8)
       .on("[1,67,4,15] [67,1,3,3] [67]; [1,67,5,17] [67,1,5,5] [67]; [1,67,3,21] [67,1,2,7] [67]");
+  // Depthwise on colours, with neighbouring pixels taken as one.
+  ROW(conv2d, "F.conv2d(a, b, c, (2, 1), 2, (1, 2), 3)",
+      conv2d(a, b, c, {.stride = {2, 1}, .padding = 2, .dilation = {1, 2}, .groups = 3}))
+      .slack(16)
+      .on(floats, "[1,3,4,5] [3,1,3,2] [3]")
+      .on("[2,3,7,75] [3,1,5,5] [3]");
   // Depthwise, with rows that are cut into segments.
   ROW(conv1d, "F.conv1d(a, b, c, 3, 7, 2, 9)",
       conv1d(a, b, c, {.stride = 3, .padding = 7, .dilation = 2, .groups = 9}))

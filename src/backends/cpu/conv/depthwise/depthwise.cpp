@@ -96,8 +96,10 @@ class Axis {
 /// The target's rows, counted through the batch. A long one, as of a signal, is cut into segments.
 class Runs {
  public:
-  Runs(const ConvGeometry& conv, bool backward)
+  /// Each tap's weights are there `copies` times.
+  Runs(const ConvGeometry& conv, bool backward, int64_t copies = 1)
       : conv_(conv),
+        tap_weights_(copies * conv.channels),
         down_(conv, &Size2d::height, backward),
         across_(conv, &Size2d::width, backward),
         segment_pixels_(even_part(across_.targets, longest_segment)) {
@@ -162,31 +164,58 @@ class Runs {
         const int64_t source = (i.source - rows[0].source) * across_.sources;
         const int64_t index = i.index * conv_.window.size.width;
         for (const Axis::Tap j : stretch.taps) {
-          *next++ = {(source + j.source) * channels, (index + j.index) * channels};
+          *next++ = {(source + j.source) * channels, (index + j.index) * tap_weights_};
         }
       }
     }
   }
 
   const ConvGeometry& conv_;
+  int64_t tap_weights_;
   Axis down_;
   Axis across_;
   int64_t segment_pixels_;
   Vector<Vector<Axis::Stretch>> segments_;
 };
 
-void weigh(const Runs& runs, const View& source, const View& weight, const View* bias,
-           const View& target) {
-  const StagedInput by_tap(weight, ordered_layout(weight.shape, {1, 2, 3, 0}, target.dtype));
+/// How many neighbouring pixels are taken as one. Few channels, such as colours, then fill vectors.
+int64_t pixels_joined(const ConvGeometry& conv) {
+  return conv.channels < 8 && conv.window.stride.width == 1 ? std::min<int64_t>(conv.in.width, 32)
+                                                            : 1;
+}
+
+/// `copies` of `values`, along a new first dimension.
+View repeated(View values, int64_t copies) {
+  values.shape = inserted(values.shape, 0, copies);
+  values.strides = inserted(values.strides, 0, 0);
+  return values;
+}
+
+void weigh(const ConvGeometry& conv, bool backward, const View& source, const View& weight,
+           const View* bias, const View& target) {
+  const int64_t joined = pixels_joined(conv);
+  const Runs runs(conv, backward, joined);
+  const View weights = repeated(weight, joined);
+  const StagedInput by_tap(weights, ordered_layout(weights.shape, {2, 3, 4, 0, 1}, target.dtype));
+  const View biases = bias != nullptr ? repeated(*bias, joined) : View();
+  std::optional<StagedInput> starts;
+  if (bias != nullptr) starts.emplace(biases, working_layout(biases));
   visit_float_dtype(target.dtype, [&]<class T>() {
-    const auto leaf = DepthwiseLoops<T>::active().weigh;
-    parallel_for(
-        runs.segments(), grain_for(runs.segment_cycles()), [&](int64_t begin, int64_t end) {
-          runs.for_each(begin, end, [&](const DepthwiseRun& run, int64_t from, int64_t at) {
-            leaf(run, source.as<T>() + from, by_tap.data<T>(), data_or_null<T>(bias),
-                 target.as<T>() + at);
-          });
-        });
+    const auto leaf = [&, loop = DepthwiseLoops<T>::active().weigh](const DepthwiseRun& run,
+                                                                    int64_t from, int64_t at) {
+      loop(run, source.as<T>() + from, by_tap.data<T>(), starts ? starts->data<T>() : nullptr,
+           target.as<T>() + at);
+    };
+    const auto join = [&](const DepthwiseRun& run, int64_t from, int64_t at) {
+      const int64_t count = run.pixels * run.channels;
+      for (int64_t i = 0, most = joined * run.channels; i < count; i += most) {
+        leaf({run.taps, std::min(most, count - i), 1, 0, 0, 1}, from + i, at + i);
+      }
+    };
+    parallel_for(runs.segments(), grain_for(runs.segment_cycles()),
+                 [&](int64_t begin, int64_t end) {
+                   joined > 1 ? runs.for_each(begin, end, join) : runs.for_each(begin, end, leaf);
+                 });
   });
 }
 
@@ -194,11 +223,11 @@ void weigh(const Runs& runs, const View& source, const View& weight, const View*
 
 void convolve(const ConvGeometry& conv, const View& x, const View& weight, const View* bias,
               const View& y) {
-  weigh(Runs(conv, false), x, weight, bias, y);
+  weigh(conv, false, x, weight, bias, y);
 }
 
 void input_gradient(const ConvGeometry& conv, const View& g, const View& weight, const View& dx) {
-  weigh(Runs(conv, true), g, weight, nullptr, dx);
+  weigh(conv, true, g, weight, nullptr, dx);
 }
 
 void weight_gradient(const ConvGeometry& conv, const View& g, const View& x, const View& dw) {
