@@ -60,8 +60,12 @@ WEFT_ROWS(fast_paths) {
       .slack(16)
       .on(wide_floats, "[2,19] [7,19] [7]; [3,19] [9,19] [9]")
       .on("[7,259] [133,259] [133]; [8,256] [5,256] [5]; [2,8300] [3,8300] [3]");
-  // Few rows, on a factor that is streamed; and on one whose last panel alone is packed.
+  // Few rows, on a factor that is streamed; and on one that is read in place from L2.
   ROW(matmul, "a @ b", matmul(a, b)).slack(16).on("[5,401] [401,333]; [19,70] [70,131]");
+  // A transposed left factor: with few columns as the transposed product, and else in bands.
+  ROW(addmm, "torch.addmm(a, b.mT, c)", addmm(a, b->transpose(0, 1), c))
+      .slack(16)
+      .on(wide_floats, "[3] [29,37] [29,3]; [17] [131,133] [131,17]");
   // Blends whose rows are cut into pieces, some of which take no part in the gradient.
   ROW(interpolate, "F.interpolate(a, (2, 9001), mode='bilinear')",
       interpolate(a, {.size = {2, 9001}, .mode = InterpolateMode::bilinear}))

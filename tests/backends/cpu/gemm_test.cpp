@@ -137,7 +137,33 @@ TEST(Gemm, AcrossBlocksOfDepthRowsAndColumns) {
   check_corners(9, {{1100, 1}, {513, 7}, {1100, 37}});
   check_corners(530, {{101, 610}});
   // Up to these many rows go by dots, stream a large B, and read a small one in place.
-  check_corners(300, {{5, 141}, {8, 141}, {9, 141}, {12, 461}, {13, 461}, {24, 141}, {25, 141}});
+  check_corners(300, {{5, 141}, {8, 141}, {9, 141}, {24, 461}, {25, 461}, {48, 141}, {49, 141}});
+  // Streamed from main memory.
+  check_corners(1030, {{2, 1021}});
+}
+
+TEST(Gemm, FewRowsOfEveryHeightOnAFactorPastL1) {
+  std::vector<Size2d> sizes;
+  for (int m = 1; m <= 17; ++m) {
+    for (const int n : {15, 32, 33, 63, 97, 144, 211}) sizes.emplace_back(m, n);
+  }
+  check_corners(600, sizes);
+}
+
+TEST(Gemm, FewColumnsAndTransposedStripsOfEveryHeight) {
+  std::vector<Size2d> sizes;
+  for (int n = 1; n <= 17; ++n) sizes.insert(sizes.end(), {{31, n}, {32, n}, {133, n}});
+  for (int m = 128; m <= 146; ++m) sizes.emplace_back(m, 19);
+  for (const int depth : {24, 130}) check_corners(depth, sizes);
+}
+
+TEST(Gemm, ASlicedFactorLeavesOutItsNeighbours) {
+  const double nan = std::numeric_limits<double>::quiet_NaN();
+  for (const int columns : {3, 37, 301}) {
+    const Tensor b = full({200, columns + 5}, nan).narrow(1, 2, columns).fill_(1);
+    EXPECT_IDENTICAL(matmul(ones({7, 200}), b), full({7, columns}, 200.0));
+    EXPECT_IDENTICAL(matmul(b.transpose(0, 1), ones({200, 2})), full({columns, 2}, 200.0));
+  }
 }
 
 }  // namespace

@@ -42,10 +42,7 @@ void multiply_runs(const Gemm<T>& problem, Runs<T> few, Runs<T> many) {
       sum_in_chunks<T>(few, {many.rows.from(first, 0), count}, p.depth, chunk, sums.data());
       for (int64_t i = 0; i < few.count; ++i) {
         for (int64_t j = 0; j < count; ++j) {
-          const int64_t column = FewRows ? first + j : i;
-          T& c = p.c[(FewRows ? i : first + j) * p.columns + column];
-          const T start = p.accumulates ? c : (p.bias != nullptr ? p.bias[column] : 0);
-          c = start + p.alpha * sums[i * count + j];
+          p.finish(FewRows ? i : first + j, FewRows ? first + j : i, sums[i * count + j]);
         }
       }
     }
@@ -63,12 +60,13 @@ void multiply_few_rows(const Gemm<T>& problem) {
 template <class T>
 void multiply_few_columns(const Gemm<T>& problem) {
   const int64_t depth = problem.depth;
-  const Scratch<T> columns(problem.columns * depth);
-  for (int64_t j = 0; j < problem.columns; ++j) {
-    for (int64_t k = 0; k < depth; ++k) columns[j * depth + k] = *problem.b.from(k, j).data;
+  const bool copies = problem.b.row_step != 1;
+  const Scratch<T> copy(copies ? problem.columns * depth : 0);
+  for (int64_t j = 0; copies && j < problem.columns; ++j) {
+    for (int64_t k = 0; k < depth; ++k) copy[j * depth + k] = *problem.b.from(k, j).data;
   }
-  multiply_runs<false, T>(problem, {{columns.data(), depth, 1}, problem.columns},
-                          {problem.a, problem.rows});
+  const Matrix<T> columns = copies ? Matrix<T>{copy.data(), depth, 1} : problem.b.transposed();
+  multiply_runs<false, T>(problem, {columns, problem.columns}, {problem.a, problem.rows});
 }
 
 template void multiply_few_rows(const Gemm<float>&);

@@ -19,13 +19,15 @@ template <class T>
 template <class T>
 void multiply_few_rows(const Gemm<T>& problem);
 
-/// Whether a row of the product would leave most of a vector empty, and a row of A fills several.
+/// Whether a row of the product would leave most of a vector empty, and a row of A is long enough
+/// to pay for adding up its lanes.
 template <class T>
 [[nodiscard]] bool has_few_columns(const Gemm<T>& problem) {
   const int64_t lanes = Microkernel<T>::active().lanes;
-  // B is copied, so it has to be much the smaller factor.
-  return 2 * problem.columns < lanes && problem.depth >= 2 * problem.columns * lanes &&
-         problem.rows >= 4 * problem.columns && problem.a.column_step == 1;
+  // B is copied unless its columns are contiguous, and then it has to be much the smaller factor.
+  return 2 * problem.columns < lanes && problem.depth >= 12 * problem.columns &&
+         problem.a.column_step == 1 &&
+         (problem.b.row_step == 1 || problem.rows >= 4 * problem.columns);
 }
 
 template <class T>

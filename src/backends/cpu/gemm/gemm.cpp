@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 
+#include "backends/cpu/gemm/bands.h"
 #include "backends/cpu/gemm/dots.h"
 #include "backends/cpu/gemm/planning.h"
 #include "core/arithmetic.h"
@@ -16,16 +18,13 @@
 namespace weft::cpu {
 namespace {
 
-constexpr int64_t l1_bytes = int64_t{32} * 1024;
 /// A matrix of up to this size is likely to be in L3.
 constexpr int64_t near_bytes = int64_t{4} << 20;
 
-/// The hardware fetches ahead in about this many rows of B at once.
-constexpr int64_t streamed_depth = 32;
 /// With up to this many rows of A, a large B is better streamed than packed.
-constexpr int64_t most_streaming_rows = 12;
+constexpr int64_t most_streaming_rows = 24;
 /// With up to this many, a B that stays in L2 is not worth packing either.
-constexpr int64_t most_unpacked_rows = 24;
+constexpr int64_t most_unpacked_rows = 48;
 
 struct Range {
   int64_t first;
@@ -38,8 +37,10 @@ class BlockedGemm {
   explicit BlockedGemm(const Gemm<T>& problem)
       : p_(problem),
         kernel_(Microkernel<T>::active()),
-        width_(kernel_.panel_width(p_.columns)),
-        depth_step_(even_part(p_.depth, streams_b() ? streamed_depth : kernel_.pass_depth)) {
+        depth_step_(even_part(p_.depth, pass_depth())),
+        borrows_b_(borrows_b()),
+        width_(borrows_b_ ? kernel_.borrowed_width(p_.rows, p_.columns)
+                          : kernel_.panel_width(p_.columns)) {
     if (p_.in_pairs) kernel_.multiply = kernel_.multiply_pairs;
     // Each block of columns reads A again. If A can stay in L2, smaller blocks leave it room there.
     const bool a_is_far = p_.rows * p_.depth > 2 * kernel_.panel_block;
@@ -84,15 +85,22 @@ class BlockedGemm {
 
   /// Whether B is large, wide and little used. It is then best read along a few rows at a time.
   [[nodiscard]] bool streams_b() const {
-    return p_.rows <= most_streaming_rows && p_.b.column_step == 1 && p_.columns > 4 * width_ &&
-           p_.depth * p_.columns > kernel_.panel_block;
+    return p_.rows <= most_streaming_rows && p_.b.column_step == 1 &&
+           p_.columns > 16 * kernel_.lanes && p_.depth * p_.columns > kernel_.panel_block;
+  }
+
+  [[nodiscard]] int64_t pass_depth() const {
+    if (!streams_b()) return kernel_.pass_depth;
+    // Main memory needs the hardware's help. From L3, it matters more to revisit C less.
+    return p_.depth * p_.columns * size > near_bytes ? streamed_depth : 2 * streamed_depth;
   }
 
   /// A product of few rows is bound by reading B, the more so if B is too large for L2.
   [[nodiscard]] int64_t cycles() const {
     const int64_t elements = p_.columns * p_.depth;
     const int64_t least_rows = elements > 2 * kernel_.panel_block ? 64 : few_rows;
-    return product_cycles<T>(std::max(p_.rows, least_rows) * p_.columns, p_.depth);
+    return product_cycles<T>(std::max(p_.rows, least_rows) * tiled_columns<T>(p_.columns),
+                             p_.depth);
   }
 
   /// Each cut of the rows packs B once more, which costs more the farther away B is. A trained
@@ -103,32 +111,24 @@ class BlockedGemm {
     return elements * size <= near_bytes ? 128 : 256;
   }
 
-  /// Whether to pack B would cost more than it saves: it is used little, or is in L1 anyway.
-  [[nodiscard]] bool reads_b_in_place() const {
+  /// Whether to pack B would cost more than it saves: it is used little, or is whole vectors in L1.
+  [[nodiscard]] bool borrows_b() const {
     if (p_.b.column_step != 1 || p_.b.row_step <= 0) return false;
     const bool is_near = p_.depth * p_.columns <= kernel_.panel_block;
-    return p_.rows <= (is_near ? most_unpacked_rows : few_rows) || streams_b() ||
-           depth_step_ * p_.b.row_step * size <= l1_bytes;
+    const bool fits_l1 = depth_step_ * p_.b.row_step * size <= l1_bytes;
+    return p_.rows <= (is_near ? most_unpacked_rows : most_streaming_rows) ||
+           (fits_l1 && p_.columns % kernel_.lanes == 0);
   }
 
-  /// How many of a block's columns are read in place. A row that ends in part of a vector is read
-  /// on into the next, so where there is none its last panel must be packed.
-  [[nodiscard]] int64_t columns_in_place(int64_t columns, int64_t later_rows) const {
-    if (!reads_b_in_place()) return 0;
-    const bool runs_on = p_.b.row_step == p_.columns && later_rows * p_.columns >= kernel_.lanes;
-    return columns % kernel_.lanes == 0 || runs_on ? columns : columns / width_ * width_;
-  }
-
-  /// A column of a transposed A touches one cache line per step, and when the lines are far apart
-  /// they compete for a few sets of L1.
+  /// Whether A is transposed with its columns far apart, and tiles read many of them or often.
   [[nodiscard]] bool packs_a() const {
-    return p_.a.column_step * size >= 512 && p_.a.row_step == 1 && p_.columns > 2 * width_;
+    return p_.a.column_step * size >= 512 && p_.a.row_step == 1 &&
+           (depth_step_ >= 128 || p_.columns > 2 * width_);
   }
 
   /// All of a frozen B, packed one pass after another; or null.
   [[nodiscard]] const T* kept_panels() const {
-    if (p_.packings == nullptr || streams_b() || columns_in_place(p_.columns, 0) == p_.columns)
-      return nullptr;
+    if (p_.packings == nullptr || borrows_b_) return nullptr;
     const Packings::Key key{reinterpret_cast<intptr_t>(p_.b.data), p_.b.row_step, p_.b.column_step,
                             p_.depth, p_.columns};
     const auto bytes = static_cast<size_t>(p_.depth * round_up(p_.columns, width_) * size);
@@ -141,70 +141,78 @@ class BlockedGemm {
   }
 
   void run_block(Range rows, Range columns, const T* kept) const {
-    const int64_t most_packed =
-        kept != nullptr ? 0 : columns.count - columns_in_place(columns.count, 0);
-    const Scratch<T> packed_b(depth_step_ * round_up(most_packed, width_));
-    const Scratch<T> packed_a(packs_a() ? depth_step_ * packed_a_width : 0);
+    const bool packs_b = kept == nullptr && !borrows_b_;
+    const Scratch<T> packed_b(packs_b ? depth_step_ * round_up(columns.count, width_) : 0);
+    std::optional<Bands<T>> bands;
+    if (packs_a()) bands.emplace(depth_step_);
+    const int64_t strip = even_part(rows.count, bands ? Bands<T>::most_rows : strip_rows, 12);
     const Vector<int64_t> a_columns =
-        spaced_offsets(depth_step_, packs_a() ? packed_a_width : p_.a.column_step);
+        spaced_offsets(depth_step_, bands ? Bands<T>::column_step : p_.a.column_step);
+    std::array<int64_t, strip_rows> a_rows;
+    std::array<int64_t, strip_rows> c_rows;
+    for (int64_t i = 0; i < std::min(strip, rows.count); ++i) {
+      a_rows[i] = bands ? bands->row_offset(i) : i * p_.a.row_step;
+      c_rows[i] = i * p_.columns;
+    }
 
     for (int64_t k = 0; k < p_.depth; k += depth_step_) {
       const int64_t depth = std::min(depth_step_, p_.depth - k);
       const Matrix<T> b = p_.b.from(k, columns.first);
-      Panels<T> ready{b.data, columns_in_place(columns.count, p_.depth - k - depth), width_,
-                      b.row_step, width_};
-      if (kept != nullptr) {
-        ready = {kept + k * round_up(p_.columns, width_) + columns.first * depth, columns.count,
-                 width_, width_, depth * width_};
+      Panels<T> panels = Panels<T>::borrowed(b, columns.count, width_);
+      if (packs_b) {
+        panels = kernel_.pack(b, depth, columns.count, width_, packed_b.data());
+      } else if (kept != nullptr) {
+        panels = {kept + k * round_up(p_.columns, width_) + columns.first * depth, columns.count,
+                  width_, width_, depth * width_};
       }
-      Panels<T> rest{};
-      if (ready.columns < columns.count) {
-        rest = kernel_.pack(b.from(0, ready.columns), depth, columns.count - ready.columns, width_,
-                            packed_b.data());
-      }
-      const int64_t strip = even_part(rows.count, strip_rows, 12);
       for (int64_t row = rows.first; row < rows.first + rows.count; row += strip) {
         const int64_t count = std::min(strip, rows.first + rows.count - row);
-        Matrix<T> a = p_.a.from(row, k);
-        if (packs_a()) {
-          kernel_.pack(a.transposed(), depth, count, packed_a_width, packed_a.data());
-          a = {packed_a.data(), 1, packed_a_width};
-        }
-        const auto steps = std::span(a_columns).first(depth);
-        if (ready.columns > 0) run_strip(a, steps, {row, count}, ready, columns.first, k == 0);
-        if (rest.columns > 0)
-          run_strip(a, steps, {row, count}, rest, columns.first + ready.columns, k == 0);
+        const Matrix<T> a = p_.a.from(row, k);
+        if (bands) bands->pack(a, count, depth);
+        kernel_.multiply({bands ? bands->data() : a.data, std::span(a_rows).first(count),
+                          std::span(a_columns).first(depth)},
+                         panels, target(row, columns.first, c_rows.data(), k == 0));
       }
     }
   }
 
-  void run_strip(Matrix<T> a, std::span<const int64_t> a_columns, Range rows, const Panels<T>& b,
-                 int64_t column, bool first_pass) const {
-    std::array<int64_t, strip_rows> a_rows;
-    std::array<int64_t, strip_rows> c_rows;
-    for (int64_t i = 0; i < rows.count; ++i) {
-      a_rows[i] = i * a.row_step;
-      c_rows[i] = i * p_.columns;
-    }
-    kernel_.multiply({a.data, std::span(a_rows).first(rows.count), a_columns}, b,
-                     {.data = p_.c + rows.first * p_.columns + column,
-                      .rows = c_rows.data(),
-                      .accumulates = p_.accumulates || !first_pass,
-                      .alpha = p_.alpha,
-                      .bias = first_pass && p_.bias != nullptr ? p_.bias + column : nullptr,
-                      .is_far = outgrows_l2<T>(p_.rows * p_.columns)});
+  [[nodiscard]] Target<T> target(int64_t row, int64_t column, const int64_t* rows,
+                                 bool is_first_pass) const {
+    return {.data = p_.c + row * p_.columns + column,
+            .rows = rows,
+            .accumulates = p_.accumulates || !is_first_pass,
+            .alpha = p_.alpha,
+            .bias = is_first_pass && p_.bias != nullptr ? p_.bias + column : nullptr,
+            .is_far = outgrows_l2<T>(p_.rows * p_.columns)};
   }
-
-  /// An odd number of cache lines, so that a column of the packed strip visits every set of L1.
-  static constexpr int64_t packed_a_width = strip_rows + 64 / size;
 
   const Gemm<T>& p_;
   Microkernel<T> kernel_;
-  int64_t width_;
   int64_t depth_step_;
+  bool borrows_b_;
+  int64_t width_;
   int64_t block_rows_;
   int64_t block_columns_;
 };
+
+/// Whether the product's rows would leave much of a vector empty, and a column of A fills several.
+template <class T>
+bool is_better_transposed(const Gemm<T>& p) {
+  const int64_t lanes = Microkernel<T>::active().lanes;
+  return p.a.row_step == 1 && p.columns < lanes && p.rows >= 2 * lanes &&
+         2 * p.depth >= p.columns * p.columns;
+}
+
+template <class T>
+void multiply_transposed(const Gemm<T>& problem) {
+  // A copy, or each store to C would have its fields read anew.
+  const Gemm<T> p = problem;
+  const Scratch<T> sums(p.columns * p.rows);
+  gemm<T>({p.columns, p.rows, p.depth, p.b.transposed(), p.a.transposed(), sums.data()});
+  for (int64_t j = 0; j < p.columns; ++j) {
+    for (int64_t i = 0; i < p.rows; ++i) p.finish(i, j, sums[j * p.rows + i]);
+  }
+}
 
 }  // namespace
 
@@ -223,6 +231,8 @@ void gemm(const Gemm<T>& problem) {
     multiply_few_rows(p);
   } else if (!p.in_pairs && has_few_columns(p)) {
     multiply_few_columns(p);
+  } else if (!p.in_pairs && is_better_transposed(p)) {
+    multiply_transposed(p);
   } else {
     BlockedGemm<T>(p).run();
   }

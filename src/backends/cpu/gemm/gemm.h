@@ -25,6 +25,12 @@ struct Gemm {
   Packings* packings = nullptr;
   /// Whether `a`, `b` and `depth` are in pairs of bfloat16, for `Microkernel::multiply_pairs`.
   bool in_pairs = false;
+
+  /// Writes one element of `c`, given that of `a b`.
+  void finish(int64_t row, int64_t column, T sum) const {
+    T& to = c[row * columns + column];
+    to = (accumulates ? to : (bias != nullptr ? bias[column] : 0)) + alpha * sum;
+  }
 };
 
 template <class T>

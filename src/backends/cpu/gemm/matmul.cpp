@@ -63,7 +63,8 @@ template <class T>
 void multiply_small(const Factor<T>& a, const Factor<T>& b, typename PackedFactor<T>::Sizes sizes,
                     int64_t batch, T* y) {
   const auto [rows, columns, depth] = sizes;
-  const int64_t cycles = product_cycles<T>(rows * columns, depth) + 4 * depth + 128;
+  const int64_t cycles =
+      product_cycles<T>(rows * tiled_columns<T>(columns), depth) + 4 * depth + 128;
   parallel_for(batch, grain_for(cycles), [&](int64_t begin, int64_t end) {
     PackedFactor<T> factor(sizes.depth, sizes.columns);
     for (int64_t i = begin; i < end; ++i) {
@@ -100,7 +101,7 @@ void multiply(const kernel::Matmul& op, Views in, const View& y, bool in_pairs =
     return multiply_small<T>(a, b, {rows, columns, depth}, y.numel() / (rows * columns), y.as<T>());
   }
   Packings* const packings = in[1].dtype == y.dtype && b.advances_by(0) ? in[1].packings : nullptr;
-  const int64_t cycles = product_cycles<T>(rows * columns, depth) + 256;
+  const int64_t cycles = product_cycles<T>(rows * tiled_columns<T>(columns), depth) + 256;
   for_each_product(a, b, y, cycles, [&](int64_t i, int64_t height) {
     gemm<T>({height, columns, depth, a[i], b[i], y.as<T>() + i * rows * columns, !in_one_pass,
              static_cast<T>(op.alpha), in_one_pass && c != nullptr ? c->as<T>() : nullptr, packings,

@@ -31,6 +31,13 @@ constexpr std::array<int, 4> tile_heights(int vectors) {
   return {1, tallest / 2, (tallest * 3 + 2) / 4, tallest};
 }
 
+struct TileKind {
+  /// Whether it takes several whole panels. A shallow tile is so short that its call would count.
+  bool sweeps = false;
+  /// Whether it fetches B ahead of its use, and reads nothing past the last column.
+  bool borrows = false;
+};
+
 /// One tile's share of the product.
 template <class T>
 struct TileTask {
@@ -46,14 +53,18 @@ struct TileTask {
   /// For a sweep: the column that it stops at, and how far apart the panels are.
   int64_t sweep_end;
   int64_t panel_step;
+  /// For a borrowed B: how many elements ahead to fetch.
+  int64_t ahead;
 };
 
 template <class T, int Rows, int Vectors>
 HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T>& c,
                            const TileTask<T>& task) {
   using V = Lanes<T>;
+  // If a lambda that sees the sums is inlined late, GCC stores them at every step.
   const auto for_each_sum = [&sums, origin = c.data + task.first_column, offsets = task.c_rows,
-                             rows = task.rows](int64_t last_width, const auto& write) {
+                             rows = task.rows](int64_t last_width,
+                                               const auto& write) __attribute__((always_inline)) {
 #pragma GCC unroll 10
     for (int i = 0; i < Rows; ++i) {
       if (i > 0 && i == rows) break;
@@ -64,10 +75,11 @@ HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T
       }
     }
   };
-  const auto write_all = [&, last_width = task.last_width](const auto& write) {
-    // Compiled twice, so that neither copy asks for each row whether the last vector is whole.
-    last_width == V::count ? for_each_sum(V::count, write) : for_each_sum(last_width, write);
-  };
+  const auto write_all =
+      [&, last_width = task.last_width](const auto& write) __attribute__((always_inline)) {
+        // Compiled twice, so that neither copy asks for each row whether the last vector is whole.
+        last_width == V::count ? for_each_sum(V::count, write) : for_each_sum(last_width, write);
+      };
 
   if (HWY_TARGET == HWY_AVX2 && c.accumulates && c.has_slack) {
     // Blending in a register is much cheaper than AVX2's partial loads and stores.
@@ -109,7 +121,7 @@ HWY_INLINE Lanes<T> multiply_add(Lanes<T> a, Lanes<T> b, Lanes<T> sum) {
   return fma(a, b, sum);
 }
 
-template <class T, bool Pairs, int Rows, int Vectors>
+template <class T, bool Pairs, TileKind Kind, int Rows, int Vectors>
 HWY_INLINE void multiply_panel(const T* const (&rows)[Rows], std::span<const int64_t> columns,
                                const Target<T>& c, const TileTask<T>& task) {
   using V = Lanes<T>;
@@ -127,10 +139,21 @@ HWY_INLINE void multiply_panel(const T* const (&rows)[Rows], std::span<const int
   constexpr bool unrolls = HWY_TARGET == HWY_AVX2 && Vectors > 1 && Rows * Vectors >= 10;
   const T* b = task.panel;
   const int64_t b_step = task.panel_row_step;
-  const auto add_column = [&](int64_t k) {
+  const auto load_b = [ahead = task.ahead, last_width = task.last_width](
+                          const T* row, int j) __attribute__((always_inline)) {
+    if constexpr (Kind.borrows) {
+      if (j * V::count * sizeof(T) % 64 == 0) prefetch<Into::l1>(row, ahead + j * V::count);
+      return V::load(row + j * V::count, j + 1 < Vectors ? V::count : last_width);
+    }
+    return V::load(row + j * V::count);
+  };
+  const auto add_column = [&](int64_t k) __attribute__((always_inline)) {
     V row_of_b[Vectors];
 #pragma GCC unroll 4
-    for (int j = 0; j < Vectors; ++j) row_of_b[j] = V::load(b + j * V::count);
+    for (int j = 0; j < Vectors; ++j) {
+      // In a short tile, GCC would load it again for each row.
+      row_of_b[j] = Rows > 1 && Rows < 4 ? in_register(load_b(b, j)) : load_b(b, j);
+    }
 #pragma GCC unroll 10
     for (int i = 0; i < Rows; ++i) {
       const V factor = rows[i][k];
@@ -153,8 +176,7 @@ HWY_INLINE void multiply_panel(const T* const (&rows)[Rows], std::span<const int
   write_tile<T, Rows, Vectors>(sums, c, task);
 }
 
-/// A shallow tile is so short that its call would count, so one `Sweeps` several whole panels.
-template <class T, bool Pairs, bool Sweeps, int Rows, int Vectors>
+template <class T, bool Pairs, TileKind Kind, int Rows, int Vectors>
 HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const TileTask<T>& task) {
   const T* rows[Rows];
 #pragma GCC unroll 10
@@ -163,15 +185,15 @@ HWY_FLATTEN void multiply_tile(const Gathered<T>& a, const Target<T>& c, const T
     // Hides the sum from the compiler, which would otherwise redo it at every step.
     asm("" : "+r"(rows[i]));
   }
-  if constexpr (Sweeps) {
+  if constexpr (Kind.sweeps) {
     TileTask<T> each = task;
     each.last_width = Lanes<T>::count;
     for (; each.first_column < task.sweep_end; each.first_column += Vectors * Lanes<T>::count) {
-      multiply_panel<T, Pairs, Rows, Vectors>(rows, a.columns, c, each);
+      multiply_panel<T, Pairs, Kind, Rows, Vectors>(rows, a.columns, c, each);
       each.panel += task.panel_step;
     }
   } else {
-    multiply_panel<T, Pairs, Rows, Vectors>(rows, a.columns, c, task);
+    multiply_panel<T, Pairs, Kind, Rows, Vectors>(rows, a.columns, c, task);
   }
 }
 
@@ -179,14 +201,14 @@ template <class T>
 using TileFunction = void (*)(const Gathered<T>&, const Target<T>&, const TileTask<T>&);
 
 /// For each row count, the shortest tile of this width that holds it.
-template <class T, bool Pairs, bool Sweeps, int Vectors>
+template <class T, bool Pairs, TileKind Kind, int Vectors>
 constexpr auto tiles_of_width() {
   constexpr std::array<int, 4> heights = tile_heights(Vectors);
   constexpr std::array<TileFunction<T>, 4> compiled = {
-      multiply_tile<T, Pairs, Sweeps, heights[0], Vectors>,
-      multiply_tile<T, Pairs, Sweeps, heights[1], Vectors>,
-      multiply_tile<T, Pairs, Sweeps, heights[2], Vectors>,
-      multiply_tile<T, Pairs, Sweeps, heights[3], Vectors>};
+      multiply_tile<T, Pairs, Kind, heights[0], Vectors>,
+      multiply_tile<T, Pairs, Kind, heights[1], Vectors>,
+      multiply_tile<T, Pairs, Kind, heights[2], Vectors>,
+      multiply_tile<T, Pairs, Kind, heights[3], Vectors>};
   std::array<TileFunction<T>, most_rows + 1> tiles{};
   for (int rows = 1; rows <= heights.back(); ++rows) {
     tiles[rows] = compiled[std::ranges::lower_bound(heights, rows) - heights.begin()];
@@ -194,20 +216,22 @@ constexpr auto tiles_of_width() {
   return tiles;
 }
 
-template <class T, bool Pairs, bool Sweeps, size_t... Index>
+template <class T, bool Pairs, TileKind Kind, size_t... Index>
 constexpr auto all_tiles(std::index_sequence<Index...> /*widths*/) {
-  return std::array{tiles_of_width<T, Pairs, Sweeps, Index + 1>()...};
+  return std::array{tiles_of_width<T, Pairs, Kind, Index + 1>()...};
 }
 
 /// A tile this deep takes long enough that asking ahead for memory costs nothing beside it.
 constexpr int64_t prefetch_depth = 128;
 
+/// The hardware follows longer rows by itself, once they are started.
+constexpr int64_t most_prefetched_bytes = 1024;
+
 /// Fetches what a tile writes at its end, and its share of the next rows of A. Both are too short
 /// in each row for the hardware to see them coming.
 template <class T>
-HWY_INLINE void prefetch_around(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c,
-                                const TileTask<T>& task, std::span<const int64_t> next_rows,
-                                int64_t& next_k, int64_t share) {
+HWY_INLINE void prefetch_around(const Gathered<T>& next, const Panels<T>& b, const Target<T>& c,
+                                const TileTask<T>& task, int64_t& next_k, int64_t share) {
   constexpr int64_t line = 64 / sizeof(T);
   const int64_t end = std::min(task.first_column + b.width, b.columns);
   for (int64_t i = 0; i < task.rows; ++i) {
@@ -215,14 +239,12 @@ HWY_INLINE void prefetch_around(const Gathered<T>& a, const Panels<T>& b, const 
       __builtin_prefetch(c.data + task.c_rows[i] + j, 1, 2);
     }
   }
-  for (const int64_t last = std::min(next_k + share, std::ssize(a.columns)); next_k < last;
+  for (const int64_t last = std::min(next_k + share, std::ssize(next.columns)); next_k < last;
        next_k += line) {
-    for (const int64_t row : next_rows) __builtin_prefetch(a.data + row + a.columns[next_k], 0, 2);
+    for (const int64_t row : next.rows)
+      __builtin_prefetch(next.data + row + next.columns[next_k], 0, 2);
   }
 }
-
-/// The hardware follows longer rows of C by itself.
-constexpr int64_t most_prefetched_bytes = 1024;
 
 /// Fetches `count` short rows of C from `first`, for a shallow tile that will soon write them.
 template <class T>
@@ -236,18 +258,25 @@ HWY_INLINE void prefetch_rows(const Target<T>& c, int64_t first, int64_t count, 
 template <class T, bool Pairs>
 void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
   constexpr auto widths = std::make_index_sequence<most_vectors>();
-  static constexpr auto tiles = all_tiles<T, Pairs, false>(widths);
-  static constexpr auto sweeps = all_tiles<T, Pairs, true>(widths);
+  static constexpr auto singles = all_tiles<T, Pairs, TileKind{}>(widths);
+  static constexpr auto sweeps = all_tiles<T, Pairs, TileKind{.sweeps = true}>(widths);
+  static constexpr auto borrowing_singles = all_tiles<T, Pairs, TileKind{.borrows = true}>(widths);
+  static constexpr auto borrowing_sweeps = all_tiles<T, Pairs, TileKind{true, true}>(widths);
   constexpr int64_t lanes = Lanes<T>::count;
+  constexpr int64_t size = sizeof(T);
   const auto heights =
       tile_heights(static_cast<int>(ceil_div(std::min(b.width, b.columns), lanes)));
   const int64_t tallest = heights.back();
 
-  const bool prefetches = std::ssize(a.columns) >= prefetch_depth && b.columns > 2 * b.width;
-  const int64_t share = prefetches ? ceil_div(std::ssize(a.columns) * b.width, b.columns) : 0;
-  const bool prefetches_rows =
-      c.is_far && !prefetches && b.columns * int64_t{sizeof(T)} <= most_prefetched_bytes;
+  const int64_t depth = std::ssize(a.columns);
+  const bool fetches_b = b.is_borrowed && depth * b.row_step * size > l1_bytes;
+  const bool prefetches = !fetches_b && depth >= prefetch_depth && b.columns > 2 * b.width;
+  const int64_t fetched_depth = depth * size <= most_prefetched_bytes ? depth : 256 / size;
+  const int64_t share = prefetches ? ceil_div(fetched_depth * b.width, b.columns) : 0;
+  const bool prefetches_rows = c.is_far && !prefetches && b.columns * size <= most_prefetched_bytes;
   const int64_t swept = prefetches || b.columns < 2 * b.width ? 0 : b.columns / b.width;
+  // The next panel of a shallow pass, or else a few rows on. A row may reach into one more line.
+  const int64_t ahead = (depth <= streamed_depth ? b.width : 8 * b.row_step) + 64 / size - 1;
 
   // A tile's rows of A stay in L1 while the panels stream past from L2.
   for (int64_t row = 0; row < std::ssize(a.rows);) {
@@ -257,25 +286,27 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
         left >= 3 * tallest
             ? tallest
             : std::min<int64_t>(left, *std::ranges::lower_bound(heights, even_part(left, tallest)));
-    TileTask<T> task{&a.rows[row], c.rows + row,    rows,        b.data, b.row_step, 0,
-                     lanes,        swept * b.width, b.panel_step};
+    TileTask<T> task{&a.rows[row], c.rows + row,    rows,         b.data, b.row_step, 0,
+                     lanes,        swept * b.width, b.panel_step, ahead};
     std::array<int64_t, most_rows> repeated;
     if (left < most_rows) {
       for (int64_t i = 0; i < most_rows; ++i) repeated[i] = task.a_rows[std::min(i, left - 1)];
       task.a_rows = repeated.data();
     }
-    const auto next_rows = a.rows.subspan(row + rows, std::min(tallest, left - rows));
-    if (prefetches_rows) prefetch_rows(c, row + rows, std::ssize(next_rows), b.columns);
+    const Gathered<T> next{a.data, a.rows.subspan(row + rows, std::min(tallest, left - rows)),
+                           a.columns.first(fetched_depth)};
+    if (prefetches_rows) prefetch_rows(c, row + rows, std::ssize(next.rows), b.columns);
     if (swept > 0) {
-      sweeps[b.width / lanes - 1][rows](a, c, task);
+      (fetches_b ? borrowing_sweeps : sweeps)[b.width / lanes - 1][rows](a, c, task);
       task.first_column = task.sweep_end;
       task.panel += swept * b.panel_step;
     }
     for (int64_t next_k = 0; task.first_column < b.columns; task.first_column += b.width) {
-      if (prefetches) prefetch_around(a, b, c, task, next_rows, next_k, share);
+      if (prefetches) prefetch_around(next, b, c, task, next_k, share);
       const auto last = static_cast<uint64_t>(std::min(b.width, b.columns - task.first_column) - 1);
       task.last_width = last % lanes + 1;
-      tiles[last / lanes][rows](a, c, task);
+      const bool borrows = fetches_b || (b.is_borrowed && task.last_width < lanes);
+      (borrows ? borrowing_singles : singles)[last / lanes][rows](a, c, task);
       task.panel += b.panel_step;
     }
     row += rows;
@@ -289,6 +320,15 @@ int64_t panel_width(int64_t columns) {
   // A lone vector at the end would run at half speed, so share the columns out instead.
   const bool leaves_one = vectors % best_vectors == 1 && vectors % 3 != 1 && vectors < 16;
   return (leaves_one ? 3 : best_vectors) * Lanes<T>::count;
+}
+
+template <class T>
+int64_t borrowed_width(int64_t rows, int64_t columns) {
+  const auto cost = [=](int vectors) {
+    return std::pair(ceil_div(rows, sum_registers / vectors), -vectors);
+  };
+  const bool has_choice = columns > most_vectors * Lanes<T>::count && rows <= 16;
+  return has_choice && cost(3) < cost(best_vectors) ? 3 * Lanes<T>::count : panel_width<T>(columns);
 }
 
 template <class T>
@@ -334,8 +374,8 @@ template <class T>
 Microkernel<T> microkernel() {
   // AVX-512 comes with twice the L2, and needs twice the reuse to keep ahead of memory.
   constexpr int64_t pass_depth = (HWY_TARGET == HWY_AVX3 ? 2 : 1) * 1024 / sizeof(T);
-  Microkernel<T> kernel{Lanes<T>::count, pass_depth, 256 * pass_depth,
-                        panel_width<T>,  pack<T>,    multiply<T, false>};
+  Microkernel<T> kernel{Lanes<T>::count,   pass_depth, 256 * pass_depth,  panel_width<T>,
+                        borrowed_width<T>, pack<T>,    multiply<T, false>};
 #if HWY_TARGET == HWY_AVX3
   if constexpr (std::is_same_v<T, float>) {
     // Intel's is no faster than two multiply-adds.

@@ -5,6 +5,10 @@
 
 namespace weft::cpu {
 
+inline constexpr int64_t l1_bytes = int64_t{32} * 1024;
+/// The hardware fetches ahead in about this many rows of a matrix at once.
+inline constexpr int64_t streamed_depth = 32;
+
 /// A strided matrix. Steps are in elements.
 template <class T>
 struct Matrix {
@@ -19,8 +23,7 @@ struct Matrix {
   [[nodiscard]] Matrix transposed() const { return {data, column_step, row_step}; }
 };
 
-/// The right-hand factor, cut into panels of `width` columns. Each row of a panel can be read as
-/// whole vectors, even past the last column.
+/// The right-hand factor, cut into panels of `width` columns.
 template <class T>
 struct Panels {
   const T* data;
@@ -28,10 +31,17 @@ struct Panels {
   int64_t width;
   int64_t row_step;
   int64_t panel_step;
+  /// Whether nothing may be read past the last column. Otherwise rows are read as whole vectors.
+  bool is_borrowed = false;
+
+  /// The panels of `b`, where it lies. Its rows are contiguous.
+  [[nodiscard]] static Panels borrowed(Matrix<T> b, int64_t columns, int64_t width) {
+    return {b.data, columns, width, b.row_step, width, true};
+  }
 
   /// `count` columns from `first`, which starts a panel.
   [[nodiscard]] Panels slice(int64_t first, int64_t count) const {
-    return {data + first / width * panel_step, count, width, row_step, panel_step};
+    return {data + first / width * panel_step, count, width, row_step, panel_step, is_borrowed};
   }
 };
 
@@ -73,6 +83,8 @@ struct Microkernel {
   int64_t panel_block;
   /// The panel width that wastes least on this many columns.
   int64_t (*panel_width)(int64_t columns);
+  /// The same for a borrowed factor, which is read once for each tile of these rows.
+  int64_t (*borrowed_width)(int64_t rows, int64_t columns);
   /// Copies `depth` by `columns` elements of `b` into `space`, which holds
   /// `depth * round_up(columns, width)`.
   Panels<T> (*pack)(Matrix<T> b, int64_t depth, int64_t columns, int64_t width, T* space);

@@ -28,8 +28,8 @@ class PackedFactor {
 
   /// Uses `b` where it lies if it can, for a factor that is used too little to be worth packing.
   void borrow(Matrix<T> b, int64_t depth) {
-    if (b.column_step == 1 && columns_ % kernel_.lanes == 0) {
-      panels_ = {b.data, columns_, width_, b.row_step, width_};
+    if (b.column_step == 1) {
+      panels_ = Panels<T>::borrowed(b, columns_, width_);
     } else {
       pack(b, depth);
     }

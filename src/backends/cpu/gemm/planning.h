@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/arithmetic.h"
@@ -33,6 +34,12 @@ template <class T>
 template <class T = float>
 [[nodiscard]] constexpr int64_t multiply_add_cycles(int64_t count) {
   return count / (64 / int64_t{sizeof(T)});
+}
+
+/// How many columns a product of these is charged for. A tile costs the same for any under a line.
+template <class T>
+[[nodiscard]] constexpr int64_t tiled_columns(int64_t columns) {
+  return std::max(columns, 64 / int64_t{sizeof(T)});
 }
 
 /// The same for `results` sums of `depth` terms. To start and store one costs what 12 terms do.
