@@ -7,8 +7,8 @@
 #include <array>
 #include <optional>
 
-#include "backends/cpu/gemm/bands.h"
 #include "backends/cpu/gemm/dots.h"
+#include "backends/cpu/gemm/packed_strip.h"
 #include "backends/cpu/gemm/planning.h"
 #include "core/arithmetic.h"
 #include "core/blocks.h"
@@ -143,15 +143,16 @@ class BlockedGemm {
   void run_block(Range rows, Range columns, const T* kept) const {
     const bool packs_b = kept == nullptr && !borrows_b_;
     const Scratch<T> packed_b(packs_b ? depth_step_ * round_up(columns.count, width_) : 0);
-    std::optional<Bands<T>> bands;
-    if (packs_a()) bands.emplace(depth_step_);
-    const int64_t strip = even_part(rows.count, bands ? Bands<T>::most_rows : strip_rows, 12);
+    std::optional<PackedStrip<T>> packed_a;
+    if (packs_a()) packed_a.emplace(depth_step_);
+    const int64_t strip =
+        even_part(rows.count, packed_a ? PackedStrip<T>::most_rows : strip_rows, 12);
     const Vector<int64_t> a_columns =
-        spaced_offsets(depth_step_, bands ? Bands<T>::column_step : p_.a.column_step);
+        spaced_offsets(depth_step_, packed_a ? PackedStrip<T>::column_step : p_.a.column_step);
     std::array<int64_t, strip_rows> a_rows;
     std::array<int64_t, strip_rows> c_rows;
     for (int64_t i = 0; i < std::min(strip, rows.count); ++i) {
-      a_rows[i] = bands ? bands->row_offset(i) : i * p_.a.row_step;
+      a_rows[i] = packed_a ? packed_a->row_offset(i) : i * p_.a.row_step;
       c_rows[i] = i * p_.columns;
     }
 
@@ -168,8 +169,8 @@ class BlockedGemm {
       for (int64_t row = rows.first; row < rows.first + rows.count; row += strip) {
         const int64_t count = std::min(strip, rows.first + rows.count - row);
         const Matrix<T> a = p_.a.from(row, k);
-        if (bands) bands->pack(a, count, depth);
-        kernel_.multiply({bands ? bands->data() : a.data, std::span(a_rows).first(count),
+        if (packed_a) packed_a->pack(a, count, depth);
+        kernel_.multiply({packed_a ? packed_a->data() : a.data, std::span(a_rows).first(count),
                           std::span(a_columns).first(depth)},
                          panels, target(row, columns.first, c_rows.data(), k == 0));
       }

@@ -13,7 +13,7 @@ namespace weft::cpu {
 /// A strip of a transposed left-hand factor, copied so that each tile's rows are one run of memory.
 /// Where it lies, a tile would use a little of one more cache line at each step.
 template <class T>
-class Bands {
+class PackedStrip {
  public:
   /// The height of the usual tile. Another height is right too, and reads two bands.
   static constexpr int64_t band_rows = 6;
@@ -21,7 +21,7 @@ class Bands {
   static constexpr int64_t most_rows = strip_rows / 2;
   static constexpr int64_t column_step = band_rows;
 
-  explicit Bands(int64_t most_depth)
+  explicit PackedStrip(int64_t most_depth)
       : band_step_(odd_lines(band_rows * most_depth)), space_(most_rows / band_rows * band_step_) {}
 
   /// The columns of `a` are contiguous.
