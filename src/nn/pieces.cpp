@@ -11,6 +11,7 @@
 #include "weft/core/grad_mode.h"
 #include "weft/nn/activation.h"
 #include "weft/nn/convolution.h"
+#include "weft/nn/linear.h"
 #include "weft/nn/normalization.h"
 #include "weft/nn/pooling.h"
 #include "weft/nn/stateless.h"
@@ -24,6 +25,8 @@ constexpr int64_t piece_bytes = int64_t{256} << 10;
 constexpr int64_t least_pieces = 64;
 /// A smaller piece would not pay for planning each op again.
 constexpr int64_t least_piece_bytes = int64_t{64} << 10;
+/// Fewer would not pay for reading a `Linear`'s weight again.
+constexpr int64_t least_rows = 64;
 
 int64_t bytes_of(const Shape& shape, DType dtype, int first_dim = 0) {
   auto bytes = static_cast<int64_t>(element_size(dtype));
@@ -31,14 +34,24 @@ int64_t bytes_of(const Shape& shape, DType dtype, int first_dim = 0) {
   return bytes;
 }
 
-/// Whether it treats each image alone, keeps them channels-last, and has weights that every piece
-/// can afford to read.
-bool takes_pieces(const Layer& layer) {
+bool every_piece_can_read(const Tensor& weight) {
+  return weight.is_frozen() && bytes_of(weight.shape(), weight.dtype()) <= piece_bytes;
+}
+
+/// Whether `layers` start by multiplying rows, one for each example of `x`.
+bool starts_with_rows(Layers layers, const Tensor& x) {
+  if (!is_one_of<Flatten>(*layers[0])) return x.dim() == 2 && is_one_of<Linear>(*layers[0]);
+  return layers.size() > 1 && is_one_of<Linear>(*layers[1]);
+}
+
+/// Whether it treats each example of `x` alone. Images stay channels-last, and rows contiguous.
+bool takes_pieces(Layer& layer, const Tensor& x, bool are_rows) {
   if (!layer.is_frozen()) return false;
-  if (is_one_of<Conv2d>(layer)) {
-    const Tensor& weight = static_cast<const Conv2d&>(layer).weight;
-    return weight.is_frozen() && bytes_of(weight.shape(), weight.dtype()) <= piece_bytes;
-  }
+  if (is_one_of<Conv2d>(layer)) return every_piece_can_read(static_cast<Conv2d&>(layer).weight);
+  if (is_one_of<Linear>(layer))
+    return are_rows && every_piece_can_read(static_cast<Linear&>(layer).weight);
+  if (is_one_of<Flatten>(layer))
+    return are_rows && layer.forward(x).shape() == x.flatten(1).shape();
   if (is_one_of<BatchNorm2d>(layer)) {
     return static_cast<const BatchNorm2d&>(layer).running_mean.defined();
   }
@@ -53,19 +66,23 @@ std::optional<Pieces> Pieces::plan(Layers layers, const Tensor& x) {
   if (thread_state.observer != nullptr || thread_state.autocast || thread_state.detects_anomaly) {
     return {};
   }
-  if (!x.defined() || x.dim() != 4 || x.size(0) < least_pieces || !x.device().is_cpu() ||
-      layers.empty() || !is_one_of<Conv2d>(*layers[0])) {
+  if (layers.empty() || !x.defined() || x.dim() < 2 || x.size(0) < least_pieces ||
+      !x.device().is_cpu() || !layers[0]->is_frozen()) {
     return {};
   }
+  const bool are_rows = starts_with_rows(layers, x);
+  if (are_rows ? x.size(0) < least_pieces * least_rows
+               : x.dim() != 4 || !is_one_of<Conv2d>(*layers[0]))
+    return {};
 
   // An empty batch finds the shapes, and does no work.
   Tensor probe = x.narrow(0, 0, 0);
-  int64_t image_bytes = bytes_of(x.shape(), x.dtype(), 1);
+  int64_t example_bytes = bytes_of(x.shape(), x.dtype(), 1);
   size_t count = 0;
   try {
-    for (; count < layers.size() && takes_pieces(*layers[count]); ++count) {
+    for (; count < layers.size() && takes_pieces(*layers[count], probe, are_rows); ++count) {
       probe = layers[count]->forward(std::move(probe));
-      image_bytes = std::max(image_bytes, bytes_of(probe.shape(), probe.dtype(), 1));
+      example_bytes = std::max(example_bytes, bytes_of(probe.shape(), probe.dtype(), 1));
     }
   } catch (const Error&) {
     // The whole batch will fail too, and its error will have the right sizes.
@@ -73,19 +90,22 @@ std::optional<Pieces> Pieces::plan(Layers layers, const Tensor& x) {
   }
   if (count < 2 || probe.requires_grad()) return {};
 
-  const int64_t images =
-      std::min(piece_bytes / std::max<int64_t>(image_bytes, 1), ceil_div(x.size(0), least_pieces));
-  if (images * image_bytes < least_piece_bytes) return {};
-  return Pieces{count, images,
-                channels_last_layout(replaced(probe.shape(), 0, x.size(0)), probe.dtype())};
+  const int64_t examples = std::min(piece_bytes / std::max<int64_t>(example_bytes, 1),
+                                    ceil_div(x.size(0), least_pieces));
+  if (examples * example_bytes < least_piece_bytes || (are_rows && examples < least_rows))
+    return {};
+  const Shape shape = replaced(probe.shape(), 0, x.size(0));
+  return Pieces{count, examples,
+                are_rows ? contiguous_layout(shape, probe.dtype())
+                         : channels_last_layout(shape, probe.dtype())};
 }
 
 Tensor Pieces::run(const Tensor& x, FunctionRef<Tensor(Tensor)> forward) const {
   Tensor y = allocate(result, x.device());
-  parallel_for(ceil_div(x.size(0), images), 1, [&](int64_t begin, int64_t end) {
+  parallel_for(ceil_div(x.size(0), examples), 1, [&](int64_t begin, int64_t end) {
     const NoGrad no_grad;
-    for (int64_t first = begin * images; first < end * images; first += images) {
-      const int64_t count = std::min(images, x.size(0) - first);
+    for (int64_t first = begin * examples; first < end * examples; first += examples) {
+      const int64_t count = std::min(examples, x.size(0) - first);
       const Tensor piece = forward(x.narrow(0, first, count));
       const Tensor place = y.narrow(0, first, count);
       launch(kernel::Copy{}, x.device(), {&piece, 1}, {&place, 1});

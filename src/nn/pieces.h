@@ -8,7 +8,7 @@
 #include "core/layout.h"
 #include "nn/layers.h"
 
-// A large batch of small images goes through frozen layers a few images at a time. What one layer
+// A large batch of small images or rows goes through frozen layers a few at a time. What one layer
 // writes is then still in that core's cache when the next reads it, and threads meet only once.
 namespace weft::nn {
 
@@ -22,7 +22,7 @@ struct Pieces {
   [[nodiscard]] Tensor run(const Tensor& x, FunctionRef<Tensor(Tensor)> forward) const;
 
   size_t layers;
-  int64_t images;
+  int64_t examples;
   Layout result;
 };
 

@@ -33,7 +33,7 @@ Layer& Sequential::operator[](int64_t position) {
 
 Tensor Sequential::forward(Tensor x) {
   Layers rest = layers_;
-  if (const std::optional<Pieces> pieces = Pieces::plan(rest, x)) {
+  while (const std::optional<Pieces> pieces = Pieces::plan(rest, x)) {
     const Layers first = rest.first(pieces->layers);
     x = pieces->run(x, [=](Tensor piece) { return run_in_turn(first, std::move(piece)); });
     rest = rest.subspan(pieces->layers);

@@ -101,6 +101,36 @@ TEST(Sequential, TakesAFrozenBatchInPiecesWithTheSameResult) {
   EXPECT_IDENTICAL(x, before);
 }
 
+TEST(Sequential, TakesManyRowsInPieces) {
+  const auto check = [](nn::Sequential net, const Tensor& x) {
+    net.freeze();
+    const Tensor expected = layer_by_layer(net, x);
+    const test::ThreadCount count(2);
+    const int64_t before = memory_stats().allocated_bytes;
+    reset_peak_memory_stats();
+    const Tensor y = net(x);
+    EXPECT_LT(memory_stats().peak_allocated_bytes - before, x.size(0) * 256 * 4 / 4);
+    EXPECT_CLOSE(y, expected);
+    EXPECT_EQ(y.strides(), expected.strides());
+  };
+  check({nn::Linear(5, 256), nn::Tanh(), nn::Linear(256, 3)}, randn({4099, 5}));
+  check({nn::Conv2d(1, 8, 3), nn::MaxPool2d(6), nn::Flatten(), nn::Linear(8, 256), nn::ReLU(),
+         nn::Linear(256, 3)},
+        randn({4099, 1, 8, 8}));
+}
+
+TEST(Sequential, GivesAllRowsToLayersThatMixThem) {
+  const auto check = [](nn::Sequential net, const Tensor& x) {
+    net.freeze();
+    const Tensor y = net(x);
+    const Tensor expected = layer_by_layer(net, x);
+    EXPECT_CLOSE(y, expected);
+  };
+  check({nn::Flatten(0, 1), nn::Linear(5, 256), nn::Tanh()}, randn({4099, 2, 5}));
+  check({nn::Linear(5, 256), nn::Tanh(), nn::Flatten(0)}, randn({4099, 5}));
+  check({nn::Linear(5, 256), nn::Tanh(), Centred()}, randn({4099, 5}));
+}
+
 TEST(Sequential, NeverHoldsTheWholeBatchBetweenLayersThatTakePieces) {
   nn::Sequential net = convolutional();
   net.freeze();
