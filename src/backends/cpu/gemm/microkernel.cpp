@@ -139,8 +139,9 @@ HWY_INLINE void multiply_panel(const T* const (&rows)[Rows], std::span<const int
   constexpr bool unrolls = HWY_TARGET == HWY_AVX2 && Vectors > 1 && Rows * Vectors >= 10;
   const T* b = task.panel;
   const int64_t b_step = task.panel_row_step;
-  const auto load_b = [ahead = task.ahead, last_width = task.last_width](
-                          const T* row, int j) __attribute__((always_inline)) {
+  const int64_t ahead = task.ahead;
+  const int64_t last_width = task.last_width;
+  const auto load_b = [=](const T* row, int j) __attribute__((always_inline)) {
     if constexpr (Kind.borrows) {
       if (j * V::count * sizeof(T) % 64 == 0) prefetch<Into::l1>(row, ahead + j * V::count);
       return V::load(row + j * V::count, j + 1 < Vectors ? V::count : last_width);
