@@ -66,7 +66,7 @@ std::optional<Pieces> Pieces::plan(Layers layers, const Tensor& x) {
   if (thread_state.observer != nullptr || thread_state.autocast || thread_state.detects_anomaly) {
     return {};
   }
-  if (layers.empty() || !x.defined() || x.dim() < 2 || x.size(0) < least_pieces ||
+  if (layers.empty() || !x.defined() || x.dim() < 2 || x.numel() == 0 || x.size(0) < least_pieces ||
       !x.device().is_cpu() || !layers[0]->is_frozen()) {
     return {};
   }

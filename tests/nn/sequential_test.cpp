@@ -127,6 +127,7 @@ TEST(Sequential, GivesAllRowsToLayersThatMixThem) {
     EXPECT_CLOSE(y, expected);
   };
   check({nn::Flatten(0, 1), nn::Linear(5, 256), nn::Tanh()}, randn({4099, 2, 5}));
+  check({nn::Flatten(0, 1), nn::Linear(0, 256)}, randn({4099, 2, 0}));
   check({nn::Linear(5, 256), nn::Tanh(), nn::Flatten(0)}, randn({4099, 5}));
   check({nn::Linear(5, 256), nn::Tanh(), Centred()}, randn({4099, 5}));
 }

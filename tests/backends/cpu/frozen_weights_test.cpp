@@ -35,7 +35,11 @@ TEST(FrozenWeights, ServeEveryCountOfRows) {
   // Few rows cut the depth in another way, so they must not share the packing of many.
   const Tensor x = randn({40, 700});
   expect_the_same_each_time(randn({700, 333}), [&](const Tensor& w) {
-    return cat({matmul(x.narrow(0, 0, 3), w), matmul(x, w), matmul(x.narrow(0, 0, 11), w)});
+    std::vector<Tensor> results;
+    for (const Tensor& b : {w, w.narrow(0, 0, 1).expand(w.shape())}) {
+      for (const int64_t rows : {3, 40, 11}) results.push_back(matmul(x.narrow(0, 0, rows), b));
+    }
+    return cat(results);
   });
 }
 

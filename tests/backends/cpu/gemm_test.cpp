@@ -1,3 +1,6 @@
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "harness/input.h"
 #include "support/expect.h"
 
@@ -157,12 +160,41 @@ TEST(Gemm, FewColumnsAndTransposedStripsOfEveryHeight) {
   for (const int depth : {24, 130}) check_corners(depth, sizes);
 }
 
-TEST(Gemm, ASlicedFactorLeavesOutItsNeighbours) {
-  const double nan = std::numeric_limits<double>::quiet_NaN();
+/// Ones, followed by a page that it is a crash to read.
+class Fenced {
+ public:
+  Fenced() {
+    const auto start = reinterpret_cast<uintptr_t>(all_.data<float>());
+    end_ = static_cast<int64_t>(((start + 4 * room) / page_ * page_ - start) / 4);
+    EXPECT_EQ(mprotect(all_.data<float>() + end_, page_, PROT_NONE), 0);
+  }
+  Fenced(const Fenced&) = delete;
+  Fenced& operator=(const Fenced&) = delete;
+  ~Fenced() { mprotect(all_.data<float>() + end_, page_, PROT_READ | PROT_WRITE); }
+
+  [[nodiscard]] Tensor last(int64_t batch, int64_t rows, int64_t columns) const {
+    const int64_t count = batch * rows * columns;
+    return all_.narrow(0, end_ - count, count).view({batch, rows, columns});
+  }
+
+ private:
+  static constexpr int64_t room = 1 << 18;
+  size_t page_ = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  Tensor all_ = ones({2 * room});
+  int64_t end_;
+};
+
+TEST(Gemm, AFactorThatIsReadInPlaceEndsAtItsLastColumn) {
+  const Fenced fenced;
   for (const int columns : {3, 37, 301}) {
-    const Tensor b = full({200, columns + 5}, nan).narrow(1, 2, columns).fill_(1);
-    EXPECT_IDENTICAL(matmul(ones({7, 200}), b), full({7, columns}, 200.0));
-    EXPECT_IDENTICAL(matmul(b.transpose(0, 1), ones({200, 2})), full({columns, 2}, 200.0));
+    for (const int batch : {1, 3}) {
+      const Tensor b = fenced.last(batch, 200, columns);
+      EXPECT_IDENTICAL(matmul(ones({batch, 7, 200}), b), full({batch, 7, columns}, 200.0));
+      EXPECT_IDENTICAL(matmul(b.transpose(1, 2), ones({batch, 200, 2})),
+                       full({batch, columns, 2}, 200.0));
+      EXPECT_CLOSE(scaled_dot_product_attention(ones({batch, 1, 8}), ones({batch, 200, 8}), b),
+                   ones({batch, 1, columns}));
+    }
   }
 }
 

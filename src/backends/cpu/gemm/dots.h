@@ -5,7 +5,7 @@
 // Skinny products, whose vectors run along the depth. The large factor is read once, where it lies.
 namespace weft::cpu {
 
-/// With this few rows, each element of B is used too little to be worth packing.
+/// With this few rows, a product is bound by reading B.
 inline constexpr int64_t few_rows = 4;
 
 /// Whether each element of the product is best computed as a dot product of two contiguous runs.

@@ -129,8 +129,12 @@ class BlockedGemm {
   /// All of a frozen B, packed one pass after another; or null.
   [[nodiscard]] const T* kept_panels() const {
     if (p_.packings == nullptr || borrows_b_) return nullptr;
-    const Packings::Key key{reinterpret_cast<intptr_t>(p_.b.data), p_.b.row_step, p_.b.column_step,
-                            p_.depth, p_.columns};
+    const Packings::Key key{reinterpret_cast<intptr_t>(p_.b.data),
+                            p_.b.row_step,
+                            p_.b.column_step,
+                            p_.depth,
+                            p_.columns,
+                            depth_step_};
     const auto bytes = static_cast<size_t>(p_.depth * round_up(p_.columns, width_) * size);
     return static_cast<const T*>(p_.packings->find(key, bytes, [&](void* space) {
       for (int64_t k = 0; k < p_.depth; k += depth_step_) {

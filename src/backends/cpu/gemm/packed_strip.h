@@ -15,7 +15,7 @@ namespace weft::cpu {
 template <class T>
 class PackedStrip {
  public:
-  /// The height of the usual tile. Another height is right too, and reads two bands.
+  /// The height of the usual tile. Another height is right too, and reads several bands.
   static constexpr int64_t band_rows = 6;
   /// More would push the panels of B out of L2.
   static constexpr int64_t most_rows = strip_rows / 2;

@@ -36,16 +36,16 @@ template <class T = float>
   return count / (64 / int64_t{sizeof(T)});
 }
 
-/// How many columns a product of these is charged for. A tile costs the same for any under a line.
-template <class T>
-[[nodiscard]] constexpr int64_t tiled_columns(int64_t columns) {
-  return std::max(columns, 64 / int64_t{sizeof(T)});
-}
-
-/// The same for `results` sums of `depth` terms. To start and store one costs what 12 terms do.
+/// For `results` sums of `depth` terms. To start and store one costs what 12 terms do.
 template <class T>
 [[nodiscard]] constexpr int64_t product_cycles(int64_t results, int64_t depth) {
   return multiply_add_cycles<T>(results * (depth + 12));
+}
+
+/// How many columns a product is charged for. A tile costs the same for any that fit in a line.
+template <class T>
+[[nodiscard]] constexpr int64_t tiled_columns(int64_t columns) {
+  return std::max(columns, 64 / int64_t{sizeof(T)});
 }
 
 }  // namespace weft::cpu
