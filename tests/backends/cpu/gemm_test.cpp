@@ -153,6 +153,17 @@ TEST(Gemm, FewRowsOfEveryHeightOnAFactorPastL1) {
   check_corners(600, sizes);
 }
 
+TEST(Gemm, DotProductsThatAreSpreadOverALargeFactor) {
+  std::vector<Size2d> sizes;
+  for (const int few : {1, 2, 3}) {
+    for (int many = 1281; many <= 1288; ++many)
+      sizes.insert(sizes.end(), {{few, many}, {many, few}});
+  }
+  check_corners(131, sizes);
+  // Runs so long that a few are spread, which leaves no tile full.
+  check_corners(4099, {{1, 9}, {1, 13}, {3, 9}});
+}
+
 TEST(Gemm, FewColumnsAndTransposedStripsOfEveryHeight) {
   std::vector<Size2d> sizes;
   for (int n = 1; n <= 17; ++n) sizes.insert(sizes.end(), {{31, n}, {32, n}, {133, n}});

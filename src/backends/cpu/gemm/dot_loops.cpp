@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/simd/isa.h"
+#include "core/arithmetic.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/gemm/dot_loops.cpp"
@@ -49,9 +50,11 @@ HWY_INLINE void fold_each(const Lanes<T> (&vectors)[Count], T* totals) {
 #endif
 }
 
-/// `Few` runs against up to `Many`, with each one's results `y_step` after the last's.
+/// `Few` runs against up to `Many`. Each one's results are `gap` apart, and start `y_step` after
+/// the last's.
 template <class T, int Few, int Many>
-HWY_INLINE void dot_tile(Matrix<T> few, Runs<T> many, int64_t depth, T* y, int64_t y_step) {
+HWY_INLINE void dot_tile(Matrix<T> few, Runs<T> many, int64_t depth, T* y, int64_t y_step,
+                         int64_t gap) {
   using V = Lanes<T>;
   const T* runs[Many];
   for (int j = 0; j < Many; ++j)
@@ -72,27 +75,44 @@ HWY_INLINE void dot_tile(Matrix<T> few, Runs<T> many, int64_t depth, T* y, int64
   });
 #pragma GCC unroll 3
   for (int i = 0; i < Few; ++i) {
-    T spare[Many];
-    fold_each(sums[i], many.count >= Many ? y + i * y_step : spare);
-    if (many.count < Many) std::copy_n(spare, many.count, y + i * y_step);
+    T* const to = y + i * y_step;
+    if (many.count >= Many && gap == 1) {
+      fold_each(sums[i], to);
+      continue;
+    }
+    T totals[Many];
+    fold_each(sums[i], totals);
+#pragma GCC unroll 8
+    for (int j = 0; j < Many; ++j) {
+      if (j < many.count) to[j * gap] = totals[j];
+    }
   }
 }
+
+/// Runs that total less are likely to be in a cache, where to spread them would only cost stores.
+constexpr int64_t least_spread_bytes = int64_t{128} << 10;
 
 template <class T>
 HWY_FLATTEN void dot_products(Runs<T> few, Runs<T> many, int64_t depth, T* y) {
   // Eight sums or more keep both multiply-add units busy, and twelve fit beside their factors.
   const int64_t band = few.count == 1 ? 8 : 4;
-  for (int64_t j = 0; j < many.count; j += band) {
-    const Runs<T> rest{many.rows.from(j, 0), many.count - j};
+  const int64_t tiles = ceil_div(many.count, band);
+  // The hardware fetches ahead well only along a long stream. So a tile takes runs that are far
+  // apart, and the next tile goes on where each of them ended.
+  const int64_t gap = many.count * depth * int64_t{sizeof(T)} >= least_spread_bytes ? tiles : 1;
+  for (int64_t tile = 0; tile < tiles; ++tile) {
+    const int64_t j = gap == 1 ? tile * band : tile;
+    const Runs<T> runs{{many.rows.from(j, 0).data, gap * many.rows.row_step, 1},
+                       gap == 1 ? many.count - j : ceil_div(many.count - j, gap)};
     if (few.count == 1) {
-      dot_tile<T, 1, 8>(few.rows, rest, depth, y + j, 0);
+      dot_tile<T, 1, 8>(few.rows, runs, depth, y + j, 0, gap);
       continue;
     }
     // An odd count starts with three, and the rest go in twos.
     int64_t i = few.count % 2 * 3;
-    if (i > 0) dot_tile<T, 3, 4>(few.rows, rest, depth, y + j, many.count);
+    if (i > 0) dot_tile<T, 3, 4>(few.rows, runs, depth, y + j, many.count, gap);
     for (; i < few.count; i += 2) {
-      dot_tile<T, 2, 4>(few.rows.from(i, 0), rest, depth, y + i * many.count + j, many.count);
+      dot_tile<T, 2, 4>(few.rows.from(i, 0), runs, depth, y + i * many.count + j, many.count, gap);
     }
   }
 }

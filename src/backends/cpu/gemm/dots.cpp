@@ -29,7 +29,7 @@ template <bool FewRows, class T>
 void multiply_runs(const Gemm<T>& problem, Runs<T> few, Runs<T> many) {
   constexpr int64_t band = 8;
   // The most runs of `many` in one call.
-  constexpr int64_t batch = 16 * band;
+  constexpr int64_t batch = 64 * band;
   // Each lane adds up this many products before its sum joins a total in double.
   const int64_t chunk = 512 * Microkernel<T>::active().lanes;
   const int64_t cycles = (few.count + 1) * band * problem.depth / 8;
