@@ -76,18 +76,21 @@ using Clock = std::chrono::steady_clock;
 double best_rate(size_t threads, size_t bytes, size_t (*job)(float*, size_t)) {
   constexpr int tries = 40;
   const size_t count = std::max<size_t>(bytes / threads / sizeof(float), 1024);
-  std::barrier together(static_cast<std::ptrdiff_t>(threads));
+  // The clock is read before any thread is let go, so one that wakes late cannot shorten a try.
+  Clock::time_point met;
+  std::barrier together(static_cast<std::ptrdiff_t>(threads),
+                        [&]() noexcept { met = Clock::now(); });
   double best = 0;
   const auto work = [&](bool keeps_time) {
     const auto data = hwy::AllocateAligned<float>(count);
     std::fill_n(data.get(), count, 0);
     for (int i = 0; i < tries; ++i) {
       together.arrive_and_wait();
-      const auto start = Clock::now();
+      const auto start = met;
       size_t done = 0;
       while (done < 500'000'000) done += job(data.get(), count);
       together.arrive_and_wait();
-      const std::chrono::duration<double> took = Clock::now() - start;
+      const std::chrono::duration<double> took = met - start;
       if (keeps_time) best = std::max(best, static_cast<double>(threads * done) / took.count());
     }
   };
