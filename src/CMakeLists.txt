@@ -35,7 +35,8 @@ endif()
 # On x86, GCC interleaves independent chains of arithmetic only when asked.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT WEFT_SANITIZE)
   set_source_files_properties(
-    backends/cpu/elementwise.cpp backends/cpu/softmax_rows.cpp backends/cpu/attention/score_rows.cpp
+    backends/cpu/elementwise.cpp backends/cpu/softmax_rows.cpp
+    backends/cpu/softmax_column_loops.cpp backends/cpu/attention/score_rows.cpp
     PROPERTIES COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
 endif()
 

@@ -149,7 +149,7 @@ void IndexedLoop::walk(const Axes& axes, Cursor at, int64_t begin, int64_t end, 
 
 void IndexedLoop::read_sheets(Body body) const {
   const bool copies_runs = axes_[0].step == Cursor{1, 1, 0} && axes_[0].size >= 32;
-  parallel_for(count_, copies_runs ? 2 * grain_for(1) : grain_for(2),
+  parallel_for(count_, grain_for(copies_runs ? 1 : 2),
                [&](int64_t begin, int64_t end) { walk(axes_, {}, begin, end, body); });
 }
 

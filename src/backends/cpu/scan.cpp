@@ -98,16 +98,18 @@ template <Recurrence Kind, class T>
 void scan_columns(Operands<T> operands, Lines lines) {
   const int64_t width = even_part(lines.inner, columns_at_once);
   const int64_t strips = ceil_div(lines.inner, width);
-  parallel_for(
-      lines.outer * strips, grain_for(lines.length * width), [&](int64_t begin, int64_t end) {
-        for (int64_t strip = begin; strip < end; ++strip) {
-          const int64_t column = strip % strips * width;
-          const Spacing<decltype(constant<1>)> neighbours{
-              strip / strips * lines.length * lines.inner + column, {}};
-          scan_together<Kind, columns_at_once>(
-              operands, lines, std::min(width, lines.inner - column), neighbours, neighbours);
-        }
-      });
+  // A core fetches past the end of its part of a row, and so takes lines from the core that writes
+  // the next part. For a part of one strip, that costs more than the second core saves.
+  const int64_t grain = std::max(grain_for(lines.length * width), std::min<int64_t>(strips, 2));
+  parallel_for(lines.outer * strips, grain, [&](int64_t begin, int64_t end) {
+    for (int64_t strip = begin; strip < end; ++strip) {
+      const int64_t column = strip % strips * width;
+      const Spacing<decltype(constant<1>)> neighbours{
+          strip / strips * lines.length * lines.inner + column, {}};
+      scan_together<Kind, columns_at_once>(operands, lines, std::min(width, lines.inner - column),
+                                           neighbours, neighbours);
+    }
+  });
 }
 
 template <Recurrence Kind, class T>

@@ -1,8 +1,8 @@
 #include "backends/cpu/copy.h"
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/lookahead.h"
+#include "backends/cpu/softmax_columns.h"
 #include "backends/cpu/softmax_rows.h"
-#include "core/arithmetic.h"
 #include "core/dtype.h"
 #include "core/parallel.h"
 
@@ -41,39 +41,10 @@ class Rows {
   int64_t length_;
 };
 
-/// For a dense `result` whose dimension `op.dim` is not the fastest. The lanes go across it.
-void run_down_columns(const kernel::Softmax& op, const View& input, const View& result) {
-  const StagedInput x(input, dense_like(result, compute_dtype(result.dtype)));
-  const StagedOutput y(result, x.view());
-  const int64_t rows = result.shape[op.dim];
-  const int64_t step = result.strides[op.dim];
-  // A block of the input and of the result stay in L2 between the passes.
-  const int64_t width =
-      even_part(step, std::clamp<int64_t>(2048 / rows * 16, 32, most_columns), 16);
-  const int64_t across = ceil_div(step, width);
-  visit_float_dtype(result.dtype, [&]<class T>() {
-    const auto leaf = SoftmaxRows<T>::active().down_columns;
-    const int64_t blocks = result.numel() / (rows * step) * across;
-    parallel_for(blocks, grain_for(2 * rows * width), [&](int64_t begin, int64_t end) {
-      for (int64_t block = begin; block < end; ++block) {
-        const int64_t column = block % across * width;
-        const int64_t at = block / across * rows * step + column;
-        leaf(x.data<T>() + at, y.data<T>() + at, rows, std::min(width, step - column), step,
-             op.log);
-      }
-    });
-  });
-  y.write_back();
-}
-
 }  // namespace
 
 void run(const kernel::Softmax& op, Views in, Views out) {
-  // Longer columns would need a better sum, and fewer would leave lanes idle.
-  if (const View& y = out[0]; y.rank() > 1 && y.shape[op.dim] > 1 && y.shape[op.dim] <= 2048 &&
-                              y.strides[op.dim] >= 16 && y.is_dense()) {
-    return run_down_columns(op, in[0], y);
-  }
+  if (goes_down_columns(op, out[0])) return softmax_down_columns(op, in[0], out[0]);
   const Rows rows(out[0], op.dim);
   const StagedInput x(in[0], rows.layout());
   const StagedOutput y(out[0], rows.layout());

@@ -12,8 +12,6 @@ struct LogSumExp {
   T log_sum;
 };
 
-inline constexpr int64_t most_columns = 256;
-
 /// The leaf loops under softmax and cross-entropy, each over one contiguous row of `count`.
 template <class T>
 struct SoftmaxRows {
@@ -21,8 +19,6 @@ struct SoftmaxRows {
   /// `y = scale * softmax(x)`
   void (*softmax)(const T* x, T* y, int64_t count, T scale);
   void (*log_softmax)(const T* x, T* y, int64_t count);
-  /// Softmax or its log down each of up to `most_columns` columns, whose rows are `step` apart.
-  void (*down_columns)(const T* x, T* y, int64_t rows, int64_t columns, int64_t step, bool log);
   /// The gradient `dx`, from a result `y` and its gradient `g`.
   void (*softmax_backward)(const T* g, const T* y, T* dx, int64_t count);
   void (*log_softmax_backward)(const T* g, const T* y, T* dx, int64_t count);

@@ -60,6 +60,8 @@ WEFT_ROWS(fast_paths) {
       .slack(16)
       .on(wide_floats, "[2,19] [7,19] [7]; [3,19] [9,19] [9]")
       .on("[7,259] [133,259] [133]; [8,256] [5,256] [5]; [2,8300] [3,8300] [3]");
+  // Dot products whose tiles take runs from all over a large factor.
+  ROW(linear, "F.linear(a, b)", linear(a, b)).slack(16).on("[1,1031] [131,1031]");
   // Few rows, on a factor that is streamed; and on one that is read in place from L2.
   ROW(matmul, "a @ b", matmul(a, b)).slack(16).on("[5,401] [401,333]; [19,70] [70,131]");
   // A transposed left factor: with few columns as the transposed product, and else in bands.
@@ -111,6 +113,11 @@ WEFT_ROWS(fast_paths) {
       .slack(4)
       .on(wide_floats, "[2,11,19]")
       .on("[1,9,37]:with=-inf; [1,3,37]:special; [2,300,301]");
+  // The same in bands of rows.
+  ROW(softmax, "a.softmax(0), a.log_softmax(0)", {softmax(a, 0), log_softmax(a, 0)})
+      .slack(4)
+      .on(wide_floats, "[33,19]")
+      .on("[67,37]:with=-inf; [35,37]:special; [301,203]");
   // Arithmetic on broadcast operands where they lie.
   ROW(add, "a + b, b - a, a * b, b / a", {a + b, b - a, a * b, b / a})
       .slack(8)
