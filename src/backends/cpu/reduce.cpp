@@ -23,6 +23,10 @@ using kernel::Reduction;
 
 /// Elements that one slab aims for: enough to hide its set-up, and few enough to stay in L1.
 constexpr int64_t slab_elements = 4096;
+/// The same for rows that are streamed from main memory, which stay in L2.
+constexpr int64_t far_slab_elements = 16 * slab_elements;
+/// Shorter rows are bound by combining their lanes, and not by memory.
+constexpr int64_t least_streamed_row = 128;
 /// The fewest rows that a pass down columns merges, so that its output is small beside its input.
 constexpr int64_t least_slab_rows = 128;
 
@@ -83,7 +87,11 @@ class Pass {
 
     if (direction_ == Direction::across) {
       chunk_ = std::min(along_.size, even_part(along_.size, slab_elements, 64));
-      width_ = std::min(width, slab_elements / chunk_);
+      streams_ = input.ahead.is_needed() && is_direct() && width >= far_streams &&
+                 chunk_ >= least_streamed_row;
+      width_ =
+          streams_ ? round_up(far_slab_elements / chunk_, far_streams) : slab_elements / chunk_;
+      width_ = std::min(width, width_);
     } else {
       width_ = std::min({width, block_capacity, along_rows ? slab_elements / short_row : width});
       const int64_t most_rows = std::max(least_slab_rows, round_up(slab_elements / width_, 8));
@@ -157,13 +165,13 @@ class Pass {
       std::swap(block.row_step, block.column_step);
       std::swap(rows, columns);
     }
-    if (block.is_dense(rows, columns)) input_.ahead.reach(offset, rows * columns);
+    if (!streams_ && block.is_dense(rows, columns)) input_.ahead.reach(offset, rows * columns);
     if (!is_direct()) {
       const Block staged = Block::dense(staging, compute_, columns);
       copy_block(std::exchange(block, staged), staged, rows, columns);
     }
     reducer_({block.data, rows, columns, block.row_step, values + result * element_size(compute_),
-              positions == nullptr ? nullptr : positions + result});
+              positions == nullptr ? nullptr : positions + result, streams_});
   }
 
   const Remainder& input_;
@@ -176,6 +184,8 @@ class Pass {
   int64_t chunk_;
   int64_t width_;
   int64_t results_per_chunk_ = 1;
+  /// Whether a slab's rows are read several at once, in place of looking ahead.
+  bool streams_ = false;
 };
 
 /// Reduces what is left, and hands `finish` the results, in the order of the axes that are kept.

@@ -46,20 +46,55 @@ HWY_INLINE auto combine_eight(const auto& row) {
   return combine(combine(pair(0), pair(2)), combine(pair(4), pair(6)));
 }
 
-template <class T, class Combine, Term Kind = Term::itself>
-HWY_FLATTEN void reduce_across(const Slab& slab) {
+/// Combines `total` with the terms of a row, from column `done` on.
+template <class T, class Combine, Term Kind>
+HWY_INLINE T finish_row(const T* row, int64_t columns, int64_t done = 0,
+                        Lanes<T> total = Combine::template identity<T>) {
   using V = Lanes<T>;
   // An extreme may meet an element twice, so the last vector can step back to be whole.
   constexpr bool is_extreme = std::is_same_v<Combine, Largest> || std::is_same_v<Combine, Smallest>;
+  if (is_extreme && columns > V::count) {
+    total = Combine()(total, V::load(row + columns - V::count));
+    columns = (columns - 1) & -V::count;
+  }
+  const auto term = [rest = row + done](int64_t i, int64_t n) {
+    return load_term<Kind>(rest + i, n);
+  };
+  return fold_vectors<T>(columns - done, Combine(), term, total);
+}
+
+/// Reduces `far_streams` rows that are `gap` apart, in the order that each would have alone.
+template <class T, class Combine, Term Kind>
+HWY_INLINE void reduce_streams(const Slab& slab, int64_t first, int64_t gap) {
+  using V = Lanes<T>;
+  const T* const top = static_cast<const T*>(slab.data) + first * slab.row_step;
+  const int64_t step = gap * slab.row_step;
+  V totals[far_streams];
+  for (V& total : totals) total = Combine::template identity<T>;
+  const int64_t done = (slab.columns - 1) & -(4 * V::count);
+  for (int64_t i = 0; i < done; i += 4 * V::count) {
+    for (int64_t s = 0; s < far_streams; ++s) {
+      const auto term = [row = top + s * step](int64_t at, int64_t n) {
+        return load_term<Kind>(row + at, n);
+      };
+      totals[s] = Combine()(totals[s], combine_four<T>(i, Combine(), term));
+    }
+  }
+  for (int64_t s = 0; s < far_streams; ++s) {
+    static_cast<T*>(slab.values)[first + s * gap] =
+        finish_row<T, Combine, Kind>(top + s * step, slab.columns, done, totals[s]);
+  }
+}
+
+template <class T, class Combine, Term Kind = Term::itself>
+HWY_FLATTEN void reduce_across(const Slab& slab) {
+  // Each stream goes on into the next row, since the hardware follows a long one best.
+  const int64_t gap = slab.is_far ? slab.rows / far_streams : 0;
+  for (int64_t r = 0; r < gap; ++r) reduce_streams<T, Combine, Kind>(slab, r, gap);
   const int64_t columns = slab.columns;
-  const bool steps_back = is_extreme && columns > V::count;
-  for (int64_t r = 0; r < slab.rows; ++r) {
+  for (int64_t r = gap * far_streams; r < slab.rows; ++r) {
     const T* const row = static_cast<const T*>(slab.data) + r * slab.row_step;
-    const auto term = [row](int64_t i, int64_t n) { return load_term<Kind>(row + i, n); };
-    static_cast<T*>(slab.values)[r] = steps_back
-                                          ? fold_vectors<T>((columns - 1) & -V::count, Combine(),
-                                                            term, V::load(row + columns - V::count))
-                                          : fold_vectors<T>(columns, Combine(), term);
+    static_cast<T*>(slab.values)[r] = finish_row<T, Combine, Kind>(row, columns);
   }
 }
 
@@ -128,13 +163,14 @@ HWY_FLATTEN void reduce_down(const Slab& slab) {
 template <class T, class Combine>
 HWY_FLATTEN void locate_across(const Slab& slab) {
   using V = Lanes<T>;
+  if (slab.is_far) reduce_across<T, Combine>(slab);
   for (int64_t r = 0; r < slab.rows; ++r) {
     const T* const row = static_cast<const T*>(slab.data) + r * slab.row_step;
-    T* const extreme = static_cast<T*>(slab.values) + r;
-    reduce_across<T, Combine>({row, 1, slab.columns, 0, extreme, nullptr});
+    T& extreme = static_cast<T*>(slab.values)[r];
+    if (!slab.is_far) extreme = finish_row<T, Combine, Term::itself>(row, slab.columns);
     for (int64_t i = 0;; i += V::count) {
       const V values = V::load(row + i, std::min(V::count, slab.columns - i));
-      if (const int64_t lane = ((values == *extreme) | isnan(values)).first(); lane >= 0) {
+      if (const int64_t lane = ((values == extreme) | isnan(values)).first(); lane >= 0) {
         slab.positions[r] = i + lane;
         break;
       }

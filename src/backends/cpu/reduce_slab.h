@@ -15,7 +15,12 @@ struct Slab {
   void* values;
   /// For the arg reductions: where in its row or column each value was first found.
   int64_t* positions;
+  /// Whether it is likely to come from main memory.
+  bool is_far = false;
 };
+
+/// A far slab is reduced across this many rows at once, which keeps more cache misses in flight.
+inline constexpr int64_t far_streams = 8;
 
 enum class Direction : uint8_t {
   across,  ///< One result per row.

@@ -1,3 +1,5 @@
+#include <vector>
+
 #include "support/expect.h"
 
 namespace weft::test {
@@ -22,6 +24,32 @@ TEST(Streaming, ALoopThatLooksAheadMissesNoElement) {
   const std::span values = y.span<const float>();
   for (int64_t i = 0; i < count; ++i) ASSERT_EQ(values[i], static_cast<float>(-i));
   EXPECT_EQ(sum(y.to(float64)).item<int64_t>(), -count * (count - 1) / 2);
+}
+
+TEST(Streaming, RowsThatAreReducedSeveralAtOnceKeepTheirOwnResults) {
+  // Over 16 MiB. The rows end in part of a vector, in a whole one, or in several chunks.
+  for (const int64_t columns : {131, 512, 9001}) {
+    const int64_t rows = (1 << 22) / columns + 11;
+    Tensor x = empty({rows, columns});
+    const std::span values = x.span<float>();
+    std::vector<int64_t> sums(rows);
+    std::vector<int64_t> places(rows);
+    for (int64_t r = 0; r < rows; ++r) {
+      places[r] = r * 37 % columns;
+      for (int64_t c = 0; c < columns; ++c) {
+        const int64_t value = c == places[r] ? 100 + r : (r + c * c) % 97;
+        values[r * columns + c] = static_cast<float>(value);
+        sums[r] += value;
+      }
+    }
+    EXPECT_IDENTICAL(sum(x, 1), tensor(sums, {rows}).to(float32));
+    EXPECT_IDENTICAL(sum(x.to(int64), 1), tensor(sums, {rows}));
+    EXPECT_IDENTICAL(amax(x, 1), arange(100, 100 + rows, {.dtype = float32}));
+    EXPECT_IDENTICAL(argmin(-x, 1), tensor(places, {rows}));
+    // Sums that round get the bits that they would in a smaller tensor.
+    const Tensor thirds = x / 3;
+    EXPECT_IDENTICAL(sum(thirds, 1).narrow(0, 0, 50), sum(thirds.narrow(0, 0, 50), 1));
+  }
 }
 
 }  // namespace

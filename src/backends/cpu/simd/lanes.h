@@ -290,6 +290,14 @@ HWY_INLINE void for_each_four_vectors(int64_t count, const Body& body) {
                      [&](int64_t i, int64_t n) { body.template operator()<1>(done + i, n); });
 }
 
+/// The four whole vectors of terms from element `i` on, combined as a tree.
+template <class T, class Combine, class Term>
+HWY_INLINE Lanes<T> combine_four(int64_t i, Combine combine, const Term& term) {
+  constexpr int64_t n = Lanes<T>::count;
+  return combine(combine(term(i, n), term(i + n, n)),
+                 combine(term(i + 2 * n, n), term(i + 3 * n, n)));
+}
+
 /// Combines `total` with `term(i, n)` over the vectors of `count` elements, and then across lanes.
 template <class T, class Combine, class Term>
 HWY_INLINE T fold_vectors(int64_t count, Combine combine, const Term& term,
@@ -298,9 +306,8 @@ HWY_INLINE T fold_vectors(int64_t count, Combine combine, const Term& term,
   const V identity = Combine::template identity<T>;
   int64_t i = 0;
   // Four terms meet before they join the total, which shortens the chain and the rounding error.
-  for (constexpr int64_t n = V::count; i + 4 * n <= count; i += 4 * n) {
-    total = combine(total, combine(combine(term(i, n), term(i + n, n)),
-                                   combine(term(i + 2 * n, n), term(i + 3 * n, n))));
+  for (; i + 4 * V::count <= count; i += 4 * V::count) {
+    total = combine(total, combine_four<T>(i, combine, term));
   }
   for (; i + V::count <= count; i += V::count) total = combine(total, term(i, V::count));
   if (i < count) total = combine(total, where(V::first(count - i), term(i, count - i), identity));
