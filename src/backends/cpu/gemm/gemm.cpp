@@ -42,9 +42,11 @@ class BlockedGemm {
         width_(borrows_b_ ? kernel_.borrowed_width(p_.rows, p_.columns)
                           : kernel_.panel_width(p_.columns)) {
     if (p_.in_pairs) kernel_.multiply = kernel_.multiply_pairs;
-    // Each block of columns reads A again. If A can stay in L2, smaller blocks leave it room there.
+    // Each block of columns reads A again. If A can stay in L2, smaller blocks leave it room there,
+    // beside the space that B is packed in.
     const bool a_is_far = p_.rows * p_.depth > 2 * kernel_.panel_block;
-    const int64_t block = a_is_far ? kernel_.panel_block : kernel_.panel_block / 2;
+    const int64_t block =
+        a_is_far || is_near_layer() ? kernel_.panel_block : kernel_.panel_block / 2;
     const int64_t widest = std::max(width_, block / depth_step_ / width_ * width_);
     const int64_t worthwhile = cycles() / grain_for(1);
     const int64_t threads = std::clamp<int64_t>(worthwhile, 1, get_num_threads());
@@ -82,6 +84,11 @@ class BlockedGemm {
 
  private:
   static constexpr int64_t size = sizeof(T);
+
+  /// Whether B is frozen, and A and C are small enough to pass from op to op in the caches.
+  [[nodiscard]] bool is_near_layer() const {
+    return p_.packings != nullptr && !outgrows_l2<T>(p_.rows * std::max(p_.depth, p_.columns));
+  }
 
   /// Whether B is large, wide and little used. It is then best read along a few rows at a time.
   [[nodiscard]] bool streams_b() const {
@@ -175,7 +182,7 @@ class BlockedGemm {
         const Matrix<T> a = p_.a.from(row, k);
         if (packed_a) packed_a->pack(a, count, depth);
         kernel_.multiply({packed_a ? packed_a->data() : a.data, std::span(a_rows).first(count),
-                          std::span(a_columns).first(depth)},
+                          std::span(a_columns).first(depth), is_near_layer()},
                          panels, target(row, columns.first, c_rows.data(), k == 0));
       }
     }

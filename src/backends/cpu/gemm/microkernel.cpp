@@ -271,7 +271,8 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
 
   const int64_t depth = std::ssize(a.columns);
   const bool fetches_b = b.is_borrowed && depth * b.row_step * size > l1_bytes;
-  const bool prefetches = !fetches_b && depth >= prefetch_depth && b.columns > 2 * b.width;
+  const bool prefetches =
+      !a.is_near && !fetches_b && depth >= prefetch_depth && b.columns > 2 * b.width;
   const int64_t fetched_depth = depth * size <= most_prefetched_bytes ? depth : 256 / size;
   const int64_t share = prefetches ? ceil_div(fetched_depth * b.width, b.columns) : 0;
   const bool prefetches_rows = c.is_far && !prefetches && b.columns * size <= most_prefetched_bytes;

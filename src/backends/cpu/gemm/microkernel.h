@@ -52,6 +52,8 @@ struct Gathered {
   const T* data;
   std::span<const int64_t> rows;
   std::span<const int64_t> columns;
+  /// Whether it and the result are likely to be in a cache, where to fetch them only costs time.
+  bool is_near = false;
 };
 
 /// Where the product goes. Row `i` is contiguous from `rows[i]`.
