@@ -46,43 +46,60 @@ HWY_INLINE auto combine_eight(const auto& row) {
   return combine(combine(pair(0), pair(2)), combine(pair(4), pair(6)));
 }
 
-/// Combines `total` with the terms of a row, from column `done` on.
+/// A row that is being reduced, with the total of its terms so far.
 template <class T, class Combine, Term Kind>
-HWY_INLINE T finish_row(const T* row, int64_t columns, int64_t done = 0,
-                        Lanes<T> total = Combine::template identity<T>) {
+struct RowTotal {
   using V = Lanes<T>;
-  // An extreme may meet an element twice, so the last vector can step back to be whole.
-  constexpr bool is_extreme = std::is_same_v<Combine, Largest> || std::is_same_v<Combine, Smallest>;
-  if (is_extreme && columns > V::count) {
-    total = Combine()(total, V::load(row + columns - V::count));
-    columns = (columns - 1) & -V::count;
+
+  HWY_INLINE void start(const T* first, int64_t count) {
+    // An extreme may meet an element twice, so the last vector can step back to be whole.
+    constexpr bool is_extreme =
+        std::is_same_v<Combine, Largest> || std::is_same_v<Combine, Smallest>;
+    const bool steps_back = is_extreme && count > V::count;
+    row = first;
+    columns = steps_back ? (count - 1) & -V::count : count;
+    total = steps_back ? V::load(row + count - V::count) : V(Combine::template identity<T>);
   }
-  const auto term = [rest = row + done](int64_t i, int64_t n) {
-    return load_term<Kind>(rest + i, n);
-  };
-  return fold_vectors<T>(columns - done, Combine(), term, total);
+
+  HWY_INLINE void add_four_vectors(int64_t column) {
+    total = Combine()(total, combine_four<T>(column, Combine(), terms_from(0)));
+  }
+
+  [[nodiscard]] HWY_INLINE T finish(int64_t done) const {
+    return fold_vectors<T>(columns - done, Combine(), terms_from(done), total);
+  }
+
+  [[nodiscard]] HWY_INLINE auto terms_from(int64_t column) const {
+    return [from = row + column](int64_t i, int64_t n) { return load_term<Kind>(from + i, n); };
+  }
+
+  V total;
+  const T* row;
+  int64_t columns;
+};
+
+template <class T, class Combine, Term Kind>
+HWY_INLINE T reduce_row(const T* row, int64_t columns) {
+  RowTotal<T, Combine, Kind> total;
+  total.start(row, columns);
+  return total.finish(0);
 }
 
 /// Reduces `far_streams` rows that are `gap` apart, in the order that each would have alone.
 template <class T, class Combine, Term Kind>
 HWY_INLINE void reduce_streams(const Slab& slab, int64_t first, int64_t gap) {
-  using V = Lanes<T>;
-  const T* const top = static_cast<const T*>(slab.data) + first * slab.row_step;
-  const int64_t step = gap * slab.row_step;
-  V totals[far_streams];
-  for (V& total : totals) total = Combine::template identity<T>;
-  const int64_t done = (slab.columns - 1) & -(4 * V::count);
-  for (int64_t i = 0; i < done; i += 4 * V::count) {
-    for (int64_t s = 0; s < far_streams; ++s) {
-      const auto term = [row = top + s * step](int64_t at, int64_t n) {
-        return load_term<Kind>(row + at, n);
-      };
-      totals[s] = Combine()(totals[s], combine_four<T>(i, Combine(), term));
-    }
+  constexpr int64_t step = 4 * Lanes<T>::count;
+  RowTotal<T, Combine, Kind> totals[far_streams];
+  for (int64_t s = 0; s < far_streams; ++s) {
+    totals[s].start(static_cast<const T*>(slab.data) + (first + s * gap) * slab.row_step,
+                    slab.columns);
+  }
+  const int64_t done = totals[0].columns & -step;
+  for (int64_t i = 0; i < done; i += step) {
+    for (auto& total : totals) total.add_four_vectors(i);
   }
   for (int64_t s = 0; s < far_streams; ++s) {
-    static_cast<T*>(slab.values)[first + s * gap] =
-        finish_row<T, Combine, Kind>(top + s * step, slab.columns, done, totals[s]);
+    static_cast<T*>(slab.values)[first + s * gap] = totals[s].finish(done);
   }
 }
 
@@ -94,7 +111,7 @@ HWY_FLATTEN void reduce_across(const Slab& slab) {
   const int64_t columns = slab.columns;
   for (int64_t r = gap * far_streams; r < slab.rows; ++r) {
     const T* const row = static_cast<const T*>(slab.data) + r * slab.row_step;
-    static_cast<T*>(slab.values)[r] = finish_row<T, Combine, Kind>(row, columns);
+    static_cast<T*>(slab.values)[r] = reduce_row<T, Combine, Kind>(row, columns);
   }
 }
 
@@ -167,7 +184,7 @@ HWY_FLATTEN void locate_across(const Slab& slab) {
   for (int64_t r = 0; r < slab.rows; ++r) {
     const T* const row = static_cast<const T*>(slab.data) + r * slab.row_step;
     T& extreme = static_cast<T*>(slab.values)[r];
-    if (!slab.is_far) extreme = finish_row<T, Combine, Term::itself>(row, slab.columns);
+    if (!slab.is_far) extreme = reduce_row<T, Combine, Term::itself>(row, slab.columns);
     for (int64_t i = 0;; i += V::count) {
       const V values = V::load(row + i, std::min(V::count, slab.columns - i));
       if (const int64_t lane = ((values == extreme) | isnan(values)).first(); lane >= 0) {

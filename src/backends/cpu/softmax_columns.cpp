@@ -19,7 +19,7 @@ constexpr int64_t band_rows = 32;
 /// Cores that write to parts of the same short rows keep taking lines from each other. Bands avoid
 /// that, but their results meet on one thread, so there must be enough rows to pay for it.
 bool suits_bands(int64_t rows, int64_t columns) {
-  return rows > band_rows && columns <= std::min<int64_t>(16 * rows, 2048);
+  return rows > band_rows && columns <= std::min<int64_t>(8 * rows, 2048);
 }
 
 /// Each thread takes strips of columns through all three passes.
@@ -55,7 +55,7 @@ void run_in_bands(Columns<T> all) {
   const int64_t room = round_up(all.count, vector_multiple);
   const Scratch<T> of_bands(bands * room);
   const Scratch<T> largest(room);
-  // Every pass is cut alike, so that a band stays in one core's cache.
+  // Every pass is cut alike, so that a band is always written by the same core.
   const auto for_each_band = [&](const auto& body) {
     parallel_for(bands, grain_for(height * all.count), [&](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {

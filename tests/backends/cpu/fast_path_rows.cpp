@@ -62,6 +62,10 @@ WEFT_ROWS(fast_paths) {
       .on("[7,259] [133,259] [133]; [8,256] [5,256] [5]; [2,8300] [3,8300] [3]");
   // Dot products whose tiles take runs from all over a large factor.
   ROW(linear, "F.linear(a, b)", linear(a, b)).slack(16).on("[1,1031] [131,1031]");
+  ROW(scaled_dot_product_attention, "F.scaled_dot_product_attention(a, b, c)",
+      scaled_dot_product_attention(a, b, c))
+      .slack(16)
+      .on("[1,1,1,64] [1,1,521,64] [1,1,521,3]");
   // Few rows, on a factor that is streamed; and on one that is read in place from L2.
   ROW(matmul, "a @ b", matmul(a, b)).slack(16).on("[5,401] [401,333]; [19,70] [70,131]");
   // A transposed left factor: with few columns as the transposed product, and else in bands.

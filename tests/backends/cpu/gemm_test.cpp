@@ -154,6 +154,8 @@ TEST(Gemm, FewRowsOfEveryHeightOnAFactorPastL1) {
 }
 
 TEST(Gemm, DotProductsThatAreSpreadOverALargeFactor) {
+  // Threads would cut the factor into parts too small to be spread.
+  const ThreadLimit alone{1};
   std::vector<Size2d> sizes;
   for (const int few : {1, 2, 3}) {
     for (int many = 1281; many <= 1288; ++many)

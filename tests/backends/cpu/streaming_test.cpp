@@ -1,3 +1,4 @@
+#include <cmath>
 #include <vector>
 
 #include "support/expect.h"
@@ -46,10 +47,25 @@ TEST(Streaming, RowsThatAreReducedSeveralAtOnceKeepTheirOwnResults) {
     EXPECT_IDENTICAL(sum(x.to(int64), 1), tensor(sums, {rows}));
     EXPECT_IDENTICAL(amax(x, 1), arange(100, 100 + rows, {.dtype = float32}));
     EXPECT_IDENTICAL(argmin(-x, 1), tensor(places, {rows}));
-    // Sums that round get the bits that they would in a smaller tensor.
-    const Tensor thirds = x / 3;
-    EXPECT_IDENTICAL(sum(thirds, 1).narrow(0, 0, 50), sum(thirds.narrow(0, 0, 50), 1));
   }
+}
+
+TEST(Streaming, RowsGetTheBitsThatTheyWouldInASmallTensor) {
+  const auto check = [](const Tensor& row) {
+    const Tensor x = row.expand({(1 << 22) / row.numel() + 11, row.numel()}).contiguous();
+    const auto reduced = [](const Tensor& rows) {
+      return stack({sum(rows, 1), nansum(rows, 1), prod(rows, 1), amax(rows, 1), amin(rows, 1)}, 1);
+    };
+    EXPECT_IDENTICAL(reduced(x), reduced(x.narrow(0, 0, 2))[0].expand({x.size(0), 5}));
+  };
+  const Tensor places = arange(131, {.dtype = float32});
+  check(1 + sin(places) / 3);
+  check(1 + sin(places.to(float64)) / 3);
+  check(masked_fill(places, places == 77, NAN));
+  // Zeros of both signs, of which an extreme keeps the one that it meets last.
+  check((places - 127.5) * 0);
+  // The last chunk is one column.
+  check(1 + sin(arange(64 * 4096 + 1, {.dtype = float32})) / 1000);
 }
 
 }  // namespace

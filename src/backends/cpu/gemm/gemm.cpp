@@ -85,9 +85,9 @@ class BlockedGemm {
  private:
   static constexpr int64_t size = sizeof(T);
 
-  /// Whether B is frozen, and A and C are small enough to pass from op to op in the caches.
+  /// Whether B is frozen, and A is small enough to pass from op to op in the caches.
   [[nodiscard]] bool is_near_layer() const {
-    return p_.packings != nullptr && !outgrows_l2<T>(p_.rows * std::max(p_.depth, p_.columns));
+    return p_.packings != nullptr && !outgrows_l2<T>(p_.rows * p_.depth);
   }
 
   /// Whether B is large, wide and little used. It is then best read along a few rows at a time.

@@ -285,7 +285,7 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
     const int64_t left = std::ssize(a.rows) - row;
     // The last few tiles share the rows evenly: one with too few waits on its own sums.
     const int64_t rows =
-        left >= 3 * tallest
+        left >= 4 * tallest
             ? tallest
             : std::min<int64_t>(left, *std::ranges::lower_bound(heights, even_part(left, tallest)));
     TileTask<T> task{&a.rows[row], c.rows + row,    rows,         b.data, b.row_step, 0,

@@ -52,7 +52,7 @@ struct Gathered {
   const T* data;
   std::span<const int64_t> rows;
   std::span<const int64_t> columns;
-  /// Whether it and the result are likely to be in a cache, where to fetch them only costs time.
+  /// Whether it is likely to be in a cache. To fetch around each tile then only costs time.
   bool is_near = false;
 };
 
