@@ -42,11 +42,10 @@ class BlockedGemm {
         width_(borrows_b_ ? kernel_.borrowed_width(p_.rows, p_.columns)
                           : kernel_.panel_width(p_.columns)) {
     if (p_.in_pairs) kernel_.multiply = kernel_.multiply_pairs;
-    // Each block of columns reads A again. If A can stay in L2, smaller blocks leave it room there,
-    // beside the space that B is packed in.
+    // Each block of columns reads A again. If A can stay in L2, smaller blocks leave it room there.
     const bool a_is_far = p_.rows * p_.depth > 2 * kernel_.panel_block;
     const int64_t block =
-        a_is_far || is_near_layer() ? kernel_.panel_block : kernel_.panel_block / 2;
+        a_is_far && !is_near_layer() ? kernel_.panel_block : kernel_.panel_block / 2;
     const int64_t widest = std::max(width_, block / depth_step_ / width_ * width_);
     const int64_t worthwhile = cycles() / grain_for(1);
     const int64_t threads = std::clamp<int64_t>(worthwhile, 1, get_num_threads());
@@ -151,8 +150,26 @@ class BlockedGemm {
     }));
   }
 
+  /// The kept panels of one pass over one block of columns.
+  [[nodiscard]] std::span<const T> kept_block(const T* kept, int64_t k, int64_t column) const {
+    const int64_t depth = std::min(depth_step_, p_.depth - k);
+    const int64_t all_columns = round_up(p_.columns, width_);
+    return {kept + k * all_columns + column * depth,
+            static_cast<size_t>(std::min(block_columns_, all_columns - column) * depth)};
+  }
+
+  /// Those that come next. A model's other layers have pushed them out of the caches.
+  [[nodiscard]] std::span<const T> kept_after(const T* kept, int64_t k, Range columns) const {
+    if (k + depth_step_ < p_.depth) return kept_block(kept, k + depth_step_, columns.first);
+    const int64_t next = columns.first + columns.count;
+    return next < p_.columns ? kept_block(kept, 0, next) : std::span<const T>();
+  }
+
   void run_block(Range rows, Range columns, const T* kept) const {
     const bool packs_b = kept == nullptr && !borrows_b_;
+    // Fewer rows leave no time between their own reads to fetch in.
+    const bool fetches_kept =
+        kept != nullptr && is_near_layer() && rows.count > most_streaming_rows;
     const Scratch<T> packed_b(packs_b ? depth_step_ * round_up(columns.count, width_) : 0);
     std::optional<PackedStrip<T>> packed_a;
     if (packs_a()) packed_a.emplace(depth_step_);
@@ -174,13 +191,16 @@ class BlockedGemm {
       if (packs_b) {
         panels = kernel_.pack(b, depth, columns.count, width_, packed_b.data());
       } else if (kept != nullptr) {
-        panels = {kept + k * round_up(p_.columns, width_) + columns.first * depth, columns.count,
-                  width_, width_, depth * width_};
+        panels = {kept_block(kept, k, columns.first).data(), columns.count, width_, width_,
+                  depth * width_};
       }
       for (int64_t row = rows.first; row < rows.first + rows.count; row += strip) {
         const int64_t count = std::min(strip, rows.first + rows.count - row);
         const Matrix<T> a = p_.a.from(row, k);
         if (packed_a) packed_a->pack(a, count, depth);
+        if (fetches_kept && row + count == rows.first + rows.count) {
+          panels.upcoming = kept_after(kept, k, columns);
+        }
         kernel_.multiply({packed_a ? packed_a->data() : a.data, std::span(a_rows).first(count),
                           std::span(a_columns).first(depth), is_near_layer()},
                          panels, target(row, columns.first, c_rows.data(), k == 0));

@@ -256,6 +256,14 @@ HWY_INLINE void prefetch_rows(const Target<T>& c, int64_t first, int64_t count, 
   }
 }
 
+/// Fetches up to `count` elements from the front of `rest`, and drops them from it.
+template <class T>
+HWY_INLINE void prefetch_front(std::span<const T>& rest, int64_t count) {
+  count = std::min(count, std::ssize(rest));
+  for (int64_t i = 0; i < count; i += 64 / sizeof(T)) prefetch(rest.data(), i);
+  rest = rest.subspan(count);
+}
+
 template <class T, bool Pairs>
 void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
   constexpr auto widths = std::make_index_sequence<most_vectors>();
@@ -276,9 +284,16 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
   const int64_t fetched_depth = depth * size <= most_prefetched_bytes ? depth : 256 / size;
   const int64_t share = prefetches ? ceil_div(fetched_depth * b.width, b.columns) : 0;
   const bool prefetches_rows = c.is_far && !prefetches && b.columns * size <= most_prefetched_bytes;
-  const int64_t swept = prefetches || b.columns < 2 * b.width ? 0 : b.columns / b.width;
+  const int64_t swept =
+      prefetches || !b.upcoming.empty() || b.columns < 2 * b.width ? 0 : b.columns / b.width;
   // The next panel of a shallow pass, or else a few rows on. A row may reach into one more line.
   const int64_t ahead = (depth <= streamed_depth ? b.width : 8 * b.row_step) + 64 / size - 1;
+  std::span<const T> upcoming = b.upcoming;
+  const int64_t upcoming_share =
+      upcoming.empty()
+          ? 0
+          : round_up(std::ssize(upcoming) * tallest * b.width / (std::ssize(a.rows) * b.columns),
+                     64 / size);
 
   // A tile's rows of A stay in L1 while the panels stream past from L2.
   for (int64_t row = 0; row < std::ssize(a.rows);) {
@@ -305,6 +320,7 @@ void multiply(const Gathered<T>& a, const Panels<T>& b, const Target<T>& c) {
     }
     for (int64_t next_k = 0; task.first_column < b.columns; task.first_column += b.width) {
       if (prefetches) prefetch_around(next, b, c, task, next_k, share);
+      prefetch_front(upcoming, upcoming_share);
       const auto last = static_cast<uint64_t>(std::min(b.width, b.columns - task.first_column) - 1);
       task.last_width = last % lanes + 1;
       const bool borrows = fetches_b || (b.is_borrowed && task.last_width < lanes);

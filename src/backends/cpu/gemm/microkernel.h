@@ -33,6 +33,8 @@ struct Panels {
   int64_t panel_step;
   /// Whether nothing may be read past the last column. Otherwise rows are read as whole vectors.
   bool is_borrowed = false;
+  /// Packed panels that will be wanted next. Each tile fetches a share of them.
+  std::span<const T> upcoming{};
 
   /// The panels of `b`, where it lies. Its rows are contiguous.
   [[nodiscard]] static Panels borrowed(Matrix<T> b, int64_t columns, int64_t width) {
