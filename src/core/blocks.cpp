@@ -184,9 +184,14 @@ bool make_room(ThreadCache& cache, size_t bytes) {
   return bytes <= limit;
 }
 
+size_t largest_kept_block() {
+  const bool is_alone = thread_state.thread_limit == 1 || thread_state.in_parallel_loop;
+  return is_alone ? ThreadCache::largest_block_alone : ThreadCache::largest_block;
+}
+
 void* take_from_caches(SizeClass size) {
   ThreadCache* const cache = thread_state.cache;
-  if (cache != nullptr && size.bytes <= ThreadCache::largest_block_alone) {
+  if (cache != nullptr && size.bytes <= largest_kept_block()) {
     for (FreeBlock** list : {&cache->recent[size.index], &cache->older[size.index]}) {
       if (*list != nullptr) return cache->pop(*list, size);
     }
@@ -249,9 +254,7 @@ void* allocate_beyond_thread_cache(size_t bytes) {
 void free_beyond_thread_cache(void* block, size_t bytes) noexcept {
   const SizeClass size(bytes);
   ThreadCache* const cache = thread_state.cache;
-  const size_t largest = thread_state.thread_limit == 1 ? ThreadCache::largest_block_alone
-                                                        : ThreadCache::largest_block;
-  if (cache != nullptr && size.bytes <= largest && make_room(*cache, size.bytes)) {
+  if (cache != nullptr && size.bytes <= largest_kept_block() && make_room(*cache, size.bytes)) {
     cache->push(block, size);
   } else {
     pass_on(block, size.bytes);

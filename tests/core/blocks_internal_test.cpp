@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "core/blocks.h"
+#include "core/scoped_value.h"
 #include "support/expect.h"
 
 namespace weft::test {
@@ -39,6 +40,22 @@ TEST(Blocks, AreReused) {
     EXPECT_EQ(second[mark], 42) << bytes;
     free_block(second, bytes);
   }
+}
+
+TEST(Blocks, ThatAreAParallelLoopsScratchStayWithTheirThread) {
+#ifdef WEFT_ADDRESS_SANITIZER
+  GTEST_SKIP() << "the cache is off under AddressSanitizer, which must see every free";
+#endif
+  const auto scratch_address = [](bool in_loop) {
+    const ScopedValue inside(thread_state.in_parallel_loop, in_loop);
+    return reinterpret_cast<uintptr_t>(Scratch<std::byte>(3 << 20).data());
+  };
+  clear_block_caches();
+  const uintptr_t own = scratch_address(true);
+  std::thread([&] { EXPECT_NE(scratch_address(true), own); }).join();
+  EXPECT_NE(scratch_address(false), own);
+  EXPECT_EQ(scratch_address(true), own);
+  clear_block_caches();
 }
 
 TEST(Blocks, AreKeptForARepeatedStepButNotForASingleOne) {
