@@ -41,7 +41,7 @@ class SampleChecks {
     check_threads();
     // Threaded, because a reused CPU block may still hold the right answer for a skipped range.
     check_plug_in({.threads = 3}, plain_, "the plug-in");
-    if (row_.has(Row::whole_model)) return;
+    if (row_.has(Row::heavy)) return;
     check_meta(Arrangement::contiguous);
     if (inputs_.empty()) return;
     check_meta(Arrangement::channels_last);
@@ -68,7 +68,7 @@ class SampleChecks {
 
   void check_threads() const {
     expect_identical(run(row_, inputs_, {.threads = 3}), plain_, "3 threads");
-    if (row_.has(Row::whole_model)) {
+    if (row_.has(Row::heavy)) {
       expect_identical(run(row_, inputs_, {.threads = 2}), plain_, "2 threads");
     }
   }
@@ -89,7 +89,7 @@ class SampleChecks {
     const FreshGpuBlocks fresh_blocks;
     const Outcome first = check_plug_in({}, plain_, "CUDA");
     check_pytorch(first, "CUDA");
-    if (row_.has(Row::whole_model) || inputs_.empty()) return;
+    if (row_.has(Row::heavy) || inputs_.empty()) return;
     expect_identical(run(row_, inputs_, {.device = last_gpu(), .dying = true}), first,
                      "dying inputs on CUDA");
     if (sample_.is_small()) check_plug_in({.create_graph = true}, plain_, "create_graph on CUDA");

@@ -97,7 +97,9 @@ struct Row {
     /// It cannot run on meta tensors, and must say so.
     reads_values = 4,
     /// Too slow to repeat in every layout; PyTorch, threads and the plug-in still check it.
-    whole_model = 8,
+    heavy = 8,
+    /// Its layers compound a GPU's differences in rounding.
+    whole_model = 16,
   };
 
   /// Adds samples, separated by semicolons, in each of `dtypes`. `parse_inputs` gives the notation.

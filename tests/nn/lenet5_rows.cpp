@@ -53,6 +53,7 @@ std::vector<Tensor> train_lenet5(const Tensor& images, const Tensor& labels) {
 
 WEFT_ROWS(lenet5) {
   ROW(training, "train_lenet5(a, b)", train_lenet5(a, b))
+      .is(Row::heavy)
       .is(Row::whole_model)
       .on("[20,100,1,28,28]:u8:0..256 [20,100]:i64:0..10");
 }
