@@ -6,11 +6,12 @@ namespace weft::test {
 namespace {
 
 WEFT_ROWS(fast_paths) {
-  // Winograd: fused, by outputs, and by tiles with several parts of the weights' gradient.
+  // Winograd: few tiles in short chunks and in long ones, and many, whose weights' gradient has
+  // several parts.
   ROW(conv2d, "F.conv2d(a, b, c, padding=1)", conv2d(a, b, c, {.padding = 1}))
       .slack(16)
       .on({bfloat16, float32}, "[1,33,8,12] [40,33,3,3] [40]")
-      .on("[4,16,20,23] [19,16,3,3] [19]");
+      .on("[1,67,18,19] [19,67,3,3] [19]; [9,16,20,23] [19,16,3,3] [19]");
   // An input gradient whose cuts follow the thread count.
   ROW(conv2d, "F.conv2d(a, b, None, 2, 1)", conv2d(a, b, {}, {.stride = 2, .padding = 1}))
       .slack(8)
@@ -104,6 +105,11 @@ WEFT_ROWS(fast_paths) {
       .slack(16)
       .on(wide_floats, "[131,523]")
       .on("[19,11]:with=nan");
+  // Rows of a tensor past 16 MiB, which are reduced several at once.
+  ROW(sum, "a.sum(1), a.amax(1), a.argmin(1)", {sum(a, 1), amax(a, 1), argmin(a, 1)})
+      .is(Row::heavy)
+      .slack(16)
+      .on("[4099,1031]");
   // Short rows, which are transposed to be reduced.
   ROW(sum, "a.sum(-1), a.amax(-1), a.argmin(-1)", {sum(a, -1), amax(a, -1), argmin(a, -1)})
       .slack(4)

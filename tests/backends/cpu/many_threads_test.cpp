@@ -46,6 +46,8 @@ TEST(ManyThreads, ConvolveToTheSameBits) {
   // Winograd: parts of one block with a short last one, and parts of two blocks.
   expect_same_bits(convolution({5, 24, 29, 31}, {20, 24, 3, 3}, {.padding = 1}));
   expect_same_bits(convolution({65, 16, 32, 32}, {16, 16, 3, 3}, {.padding = 1}));
+  // Few tiles, whose outputs are cut into one vector or several.
+  expect_same_bits(convolution({1, 70, 8, 11}, {100, 70, 3, 3}, {.padding = 1}));
   expect_same_bits(convolution({2, 48, 9, 9}, {100, 48, 3, 3}, {.stride = 2, .padding = 1}));
   expect_same_bits(convolution({4, 130, 6, 6}, {200, 130, 1, 1}, {.stride = 2}));
   expect_same_bits(convolution({1, 3, 1, 9000}, {12, 3, 1, 7}, {.padding = {0, 3}}));

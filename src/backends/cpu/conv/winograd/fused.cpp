@@ -5,93 +5,161 @@
 
 #include "backends/cpu/prefetch.h"
 #include "backends/cpu/simd/isa.h"
+#include "core/arithmetic.h"
+#include "core/blocks.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/conv/winograd/fused.cpp"
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/conv/winograd/lines.h"
-#include "backends/cpu/simd/transpose.h"
+#include "backends/cpu/conv/winograd/staging.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-using winograd::FusedProduct;
+using winograd::Kernels;
 using winograd::patch_side;
-using winograd::points;
+using winograd::Patches;
+using winograd::Points;
 using winograd::taps;
 
-/// Inputs in one chain of multiply-adds. Their kernels and patches stay in L1.
-constexpr int64_t chunk_inputs = 32;
+constexpr int64_t width = 2 * V::count;
+/// The sums of this many tiles stay in registers.
+constexpr int64_t most_tiles = 6;
 
-struct Chunk {
-  int64_t inputs;
-  /// [inputs, taps, lanes]
-  const float* staged;
-  /// [inputs, points] for each tile.
-  std::array<const float*, FusedProduct::tile_group> patches;
-  winograd::Kernels source;
+/// Fetches a block of kernels in small shares. Its runs are too short for the hardware to see
+/// them coming.
+class KernelFetcher {
+ public:
+  KernelFetcher(Kernels kernels, int64_t inputs, int64_t shares)
+      : data_(kernels.data),
+        run_(taps * (kernels.input_step == taps ? inputs : width)),
+        run_step_(std::max(kernels.input_step, kernels.output_step)),
+        left_(inputs * width * taps / run_ * (ceil_div(run_, line) + 1)),
+        share_(ceil_div(left_, shares)) {}
+
+  HWY_INLINE void fetch_share() {
+    for (const int64_t end = std::max<int64_t>(left_ - share_, 0); left_ > end; --left_) {
+      prefetch(data_, run_start_ + at_);
+      const bool ends_run = at_ >= run_;
+      run_start_ += ends_run ? run_step_ : 0;
+      at_ = ends_run ? 0 : at_ + line;
+    }
+  }
+
+ private:
+  static constexpr int64_t line = 16;
+
+  const float* data_;
+  int64_t run_;
+  int64_t run_step_;
+  int64_t left_;
+  int64_t share_;
+  int64_t run_start_ = 0;
+  int64_t at_ = 0;
 };
 
-/// Asks for a little of the next chunk's kernels, so that all of them arrive during this one.
-HWY_INLINE void prefetch_share(const winograd::Kernels& kernels, int64_t input, int64_t row) {
-  constexpr int64_t inputs_an_output = chunk_inputs / V::count;
-  constexpr int64_t share = taps * V::count / patch_side;
-  const int64_t at = input / inputs_an_output * kernels.output_step + chunk_inputs * taps +
-                     (input % inputs_an_output * patch_side + row) * share;
-  prefetch(kernels.data, at);
-  prefetch(kernels.data, at + share);
-}
-
-/// The sums of one row of points fill the registers.
-template <int64_t Row>
-HWY_INLINE void add_row_of_points(const Chunk& chunk, winograd::Points to) {
-  constexpr int64_t tiles = FusedProduct::tile_group;
-  std::array<V, patch_side * tiles> sums;
-  const auto for_each_sum = [&](const auto& body) {
-#pragma GCC unroll 24
-    for (int64_t n = 0; n < patch_side * tiles; ++n) body(sums[n], n / tiles, n % tiles);
-  };
-
-  for_each_sum([](V& sum, int64_t /*column*/, int64_t /*tile*/) { sum = 0; });
-  for (int64_t i = 0; i < chunk.inputs; ++i) {
-    prefetch_share(chunk.source, i, Row);
-    const auto tap = [&](int64_t n) { return V::load(chunk.staged + (i * taps + n) * V::count); };
-    const auto down = [&](int64_t n) {
-      return kernel_to_points({tap(n), tap(n + 3), tap(n + 6)})[Row];
-    };
-    const Line<6> factors = kernel_to_points({down(0), down(1), down(2)});
-    for_each_sum([&](V& sum, int64_t column, int64_t tile) {
-      sum = fma(chunk.patches[tile][i * points + Row * patch_side + column], factors[column], sum);
-    });
-  }
-  for_each_sum([&](V sum, int64_t column, int64_t tile) {
-    float* const total = to.at(Row * patch_side + column) + tile * V::count;
-    (V::load(total) + sum).store(total);
-  });
-}
-
-HWY_FLATTEN inline void add_fused(winograd::Kernels kernels, int64_t inputs, int64_t outputs,
-                                  const float* patches, int64_t tiles, winograd::Points to) {
-  HWY_ALIGN float staged[chunk_inputs * taps * V::count];
-  if (outputs < V::count) std::ranges::fill(staged, 0);
-  for (int64_t first = 0; first < inputs; first += chunk_inputs) {
-    Chunk chunk{std::min(chunk_inputs, inputs - first), staged, {}, kernels};
-    chunk.source.data += first * taps;
-    transpose(chunk.source.data, kernels.output_step, outputs, chunk.inputs * taps, staged,
-              V::count);
-    for (int64_t tile = 0; tile < tiles; tile += FusedProduct::tile_group) {
-      for (int64_t t = 0; t < FusedProduct::tile_group; ++t) {
-        chunk.patches[t] = patches + (std::min(tile + t, tiles - 1) * inputs + first) * points;
+/// From `staged` [inputs, taps, width] to `factors` [inputs, the row's points, width].
+template <int64_t Row, bool Flipped, int64_t Vectors>
+HWY_FLATTEN void transform_row(const float* staged, int64_t inputs, float* factors) {
+  for (int64_t i = 0; i < inputs; ++i) {
+#pragma GCC unroll 2
+    for (int64_t lane = 0; lane < Vectors * V::count; lane += V::count) {
+      const auto tap = [&](int64_t n) {
+        return V::load(staged + (i * taps + (Flipped ? taps - 1 - n : n)) * width + lane);
+      };
+      const auto down = [&](int64_t n) {
+        return kernel_to_points({tap(n), tap(n + 3), tap(n + 6)})[Row];
+      };
+      const Line<6> row = kernel_to_points({down(0), down(1), down(2)});
+#pragma GCC unroll 6
+      for (int64_t j = 0; j < patch_side; ++j) {
+        row[j].store(factors + (i * patch_side + j) * width + lane);
       }
-      [&]<int64_t... Row>(std::integer_sequence<int64_t, Row...>) {
-        (add_row_of_points<Row>(chunk, {to.data + tile * V::count, to.step}), ...);
-      }(std::make_integer_sequence<int64_t, patch_side>());
     }
   }
 }
 
-inline FusedProduct fused_product() { return {HWY_TARGET == HWY_AVX3 ? add_fused : nullptr}; }
+template <bool Flipped, int64_t Vectors, int64_t... Row>
+constexpr auto row_transforms(std::integer_sequence<int64_t, Row...> /*rows*/) {
+  return std::array{transform_row<Row, Flipped, Vectors>...};
+}
+
+/// One chunk's terms for a few tiles, at one point.
+template <int64_t Tiles, int64_t Vectors>
+HWY_FLATTEN void multiply_tiles(const float* patches, int64_t tile_step, const float* factors,
+                                int64_t inputs, bool accumulates, float* to) {
+  V sums[Tiles][Vectors] = {};
+#pragma GCC unroll 4
+  for (int64_t i = 0; i < inputs; ++i) {
+    V factor[Vectors];
+    for (int64_t v = 0; v < Vectors; ++v) {
+      factor[v] = in_register(V::load(factors + i * patch_side * width + v * V::count));
+    }
+#pragma GCC unroll 6
+    for (int64_t tile = 0; tile < Tiles; ++tile) {
+      const V value = patches[tile * tile_step + i];
+      for (int64_t v = 0; v < Vectors; ++v) sums[tile][v] = fma(value, factor[v], sums[tile][v]);
+    }
+  }
+#pragma GCC unroll 6
+  for (int64_t tile = 0; tile < Tiles; ++tile) {
+    for (int64_t v = 0; v < Vectors; ++v) {
+      float* const total = to + tile * width + v * V::count;
+      (accumulates ? V::load(total) + sums[tile][v] : sums[tile][v]).store(total);
+    }
+  }
+}
+
+template <int64_t Vectors>
+HWY_FLATTEN void multiply_vectors(const Patches& patches, Kernels kernels, int64_t outputs,
+                                  Points to) {
+  constexpr auto rows = std::make_integer_sequence<int64_t, patch_side>();
+  static constexpr std::array transforms{row_transforms<false, Vectors>(rows),
+                                         row_transforms<true, Vectors>(rows)};
+  static constexpr std::array products{multiply_tiles<1, Vectors>, multiply_tiles<2, Vectors>,
+                                       multiply_tiles<3, Vectors>, multiply_tiles<4, Vectors>,
+                                       multiply_tiles<5, Vectors>, multiply_tiles<6, Vectors>};
+  const int64_t depth = patches.depth;
+  const Scratch<float> space(depth * (taps + patch_side) * width);
+  float* const staged = space.data();
+  float* const factors = staged + depth * taps * width;
+  // Spare lanes are never used, but stale bytes there could be slow subnormals.
+  if (outputs < Vectors * V::count) std::fill_n(staged, depth * taps * width, 0);
+  // Groups share the tiles evenly: one with too few waits on its own sums.
+  const int64_t groups = ceil_div(patches.tiles, most_tiles);
+  const int64_t least_tiles = patches.tiles / groups;
+  const int64_t longer_groups = patches.tiles % groups;
+
+  for (int64_t first = 0; first < patches.inputs; first += depth) {
+    const int64_t inputs = std::min(depth, patches.inputs - first);
+    stage_kernels(kernels.from(first, 0), inputs, outputs, width, staged);
+    const bool is_last = first + inputs == patches.inputs;
+    KernelFetcher next(is_last ? kernels.from(0, outputs) : kernels.from(first + depth, 0), depth,
+                       groups * winograd::points);
+    const Points chunk = patches.from(0, first);
+    for (int64_t row = 0; row < patch_side; ++row) {
+      transforms[kernels.flipped ? 1 : 0][row](staged, inputs, factors);
+      for (int64_t column = 0; column < patch_side; ++column) {
+        const int64_t point = row * patch_side + column;
+        for (int64_t group = 0, tile = 0; group < groups; ++group) {
+          const int64_t tiles = least_tiles + (group < longer_groups ? 1 : 0);
+          next.fetch_share();
+          products[tiles - 1](chunk.at(point) + tile * depth, depth, factors + column * width,
+                              inputs, first > 0, to.at(point) + tile * width);
+          tile += tiles;
+        }
+      }
+    }
+  }
+}
+
+inline void multiply_fused(const Patches& patches, Kernels kernels, int64_t outputs, Points to) {
+  (outputs > V::count ? multiply_vectors<2> : multiply_vectors<1>)(patches, kernels, outputs, to);
+}
+
+inline winograd::FusedProduct fused_product() { return {V::count, width, multiply_fused}; }
 
 }  // namespace weft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -4,17 +4,29 @@
 
 namespace weft::cpu::winograd {
 
-/// Multiplies each kernel's points as soon as it has worked them out. For very few tiles, to store
-/// the points would take longer than all of the arithmetic.
-struct FusedProduct {
-  /// It takes this many tiles at a time.
-  static constexpr int64_t tile_group = 4;
+/// Patches at the points, cut into chunks of inputs: [chunks, points, tiles, depth].
+struct Patches {
+  float* data;
+  int64_t tiles;
+  int64_t inputs;
+  /// Inputs in a chunk, and so in one chain of multiply-adds.
+  int64_t depth;
+  int64_t point_step;
 
-  /// Adds to `to` [tiles, rounded up to a group, lanes], for up to a vector of outputs. `patches`
-  /// is [tiles, inputs, points], and `kernels` has its inputs side by side and is not flipped.
-  /// Null where there are too few registers.
-  void (*add)(Kernels kernels, int64_t inputs, int64_t outputs, const float* patches, int64_t tiles,
-              Points to);
+  /// Of the chunk that starts at `input`.
+  [[nodiscard]] Points from(int64_t tile, int64_t input) const {
+    return {data + input / depth * points * point_step + tile * depth, point_step};
+  }
+};
+
+/// Multiplies by the kernels' points a row at a time, as soon as it has worked them out. To store
+/// all 36 would push them out of L1.
+struct FusedProduct {
+  int64_t lanes;
+  /// The most outputs that it takes.
+  int64_t width;
+  /// Writes `to` [tiles, width].
+  void (*multiply)(const Patches& patches, Kernels kernels, int64_t outputs, Points to);
 
   [[nodiscard]] static FusedProduct active();
 };

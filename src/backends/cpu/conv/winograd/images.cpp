@@ -1,9 +1,8 @@
 // At each point, results [tiles, outputs] = patches [tiles, inputs] times kernels [inputs, outputs]
 //
 // With many tiles, the kernels are transformed once and each thread takes blocks of tiles through
-// all three steps. With few, transformed kernels would be read only once, from far memory, so each
-// thread instead takes some outputs and transforms their kernels as it needs them. With very few,
-// the transformed kernels never leave the registers.
+// all three steps. With few, transformed kernels would be read too seldom to pay for storing them,
+// so each thread transforms those of its own outputs as it multiplies.
 
 #include "backends/cpu/conv/winograd/winograd.h"
 
@@ -18,202 +17,218 @@
 namespace weft::cpu::winograd {
 namespace {
 
-/// Inputs in one chain of multiply-adds.
-constexpr int64_t most_depth = 128;
-constexpr int64_t few_tiles = 96;
-constexpr int64_t most_fused_tiles = 8;
+constexpr int64_t few_tiles = 256;
 
-struct Problem {
-  int64_t batch;
-  Images<const float> x;
-  Images<float> y;
-  Size2d padding;
-  Kernels kernels;
-  const float* bias;
+struct Range {
+  int64_t first;
+  int64_t count;
 };
 
-class Convolution {
+class Problem {
  public:
-  explicit Convolution(const Problem& problem)
-      : p_(problem),
-        tiles_(p_.batch, p_.y.size),
-        inputs_(p_.x.channels),
-        outputs_(p_.y.channels),
-        width_(panel_width()),
-        panels_(ceil_div(outputs_, width_)),
-        depth_(even_part(inputs_, most_depth)),
-        steps_(spaced_offsets(depth_, 1)),
-        zeros_(static_cast<size_t>(inputs_)) {}
+  Problem(int64_t batch, Images<const float> x, Images<float> y, Size2d padding, Kernels kernels,
+          const float* bias)
+      : tiles(batch, y.size),
+        inputs(x.channels),
+        outputs(y.channels),
+        kernels(kernels),
+        x_(x),
+        y_(y),
+        padding_(padding),
+        bias_(bias),
+        zeros_(static_cast<size_t>(inputs)) {}
 
-  [[nodiscard]] bool run() {
-    if (tiles_.count() <= most_fused_tiles && fused_.add != nullptr && !p_.kernels.flipped) {
-      run_fused();
-    } else if (tiles_.count() <= few_tiles) {
-      run_by_outputs();
-    } else {
-      run_by_tiles();
-    }
-    return finite_;
+  [[nodiscard]] Pixels<const float, patch_side> patch(int64_t tile) const {
+    return tiles.square<patch_side>(tile, x_, padding_, zeros_.data());
   }
+
+  void write_tiles(Range block, Range channels, const PointMatrices& results) {
+    const Scratch<float> discarded(channels.count);
+    const float* const bias = bias_ != nullptr ? bias_ + channels.first : nullptr;
+    for (int64_t i = 0; i < block.count; ++i) {
+      const auto tile =
+          tiles.square<tile_side>(block.first + i, y_, 0, discarded.data(), channels.first);
+      if (!transforms.to_tile(results.row(i), channels.count, bias, tile)) finite_ = false;
+    }
+  }
+
+  [[nodiscard]] bool wrote_only_finite() const { return finite_; }
+
+  Tiles tiles;
+  int64_t inputs;
+  int64_t outputs;
+  Kernels kernels;
+  Transforms transforms = Transforms::active();
 
  private:
-  struct Range {
-    int64_t first;
-    int64_t count;
-  };
+  Images<const float> x_;
+  Images<float> y_;
+  Size2d padding_;
+  const float* bias_;
+  Vector<float> zeros_;
+  std::atomic<bool> finite_ = true;
+};
 
-  /// Narrower than is best, if the threads would otherwise run out of panels.
-  [[nodiscard]] int64_t panel_width() const {
-    const int64_t best = kernel_.panel_width(outputs_);
-    if (tiles_.count() > few_tiles) return best;
-    return std::min(best, round_up(ceil_div(outputs_, get_num_threads()), kernel_.lanes));
-  }
+class ManyTiles {
+ public:
+  explicit ManyTiles(Problem& problem)
+      : p_(problem),
+        width_(kernel_.panel_width(p_.outputs)),
+        panels_(ceil_div(p_.outputs, width_)),
+        depth_(even_part(p_.inputs, most_depth)),
+        steps_(spaced_offsets(depth_, 1)),
+        kernels_(panels_ * p_.inputs, width_) {}
 
-  void run_by_tiles() {
-    const PointMatrices kernels(panels_ * inputs_, width_);
-    parallel_for(panels_ * inputs_, grain_for(32 * width_), [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin; row < end;) {
-        const Range inputs{row % inputs_, std::min(inputs_ - row % inputs_, end - row)};
-        transform_kernels(inputs, row / inputs_, kernels.row(row));
-        row += inputs.count;
-      }
-    });
-
+  void run() const {
+    transform_kernels();
     // Larger kernels come from farther away, and need more tiles to pay for the trip.
-    const int64_t wanted = inputs_ * outputs_ <= int64_t{128} * 128 ? 24 : few_tiles;
-    const int64_t count = tiles_.count();
+    const int64_t wanted = p_.inputs * p_.outputs <= int64_t{128} * 128 ? 24 : 96;
+    const int64_t count = p_.tiles.count();
     const int64_t blocks = std::min(round_up(ceil_div(count, wanted), get_num_threads()), count);
     const int64_t size = ceil_div(count, blocks);
     const int64_t group = even_part(panels_, std::max<int64_t>(1, 64 / width_)) * width_;
     parallel_for(blocks, 1, [&](int64_t begin, int64_t end) {
-      const PointMatrices patches(size, odd_lines(inputs_));
+      const PointMatrices patches(size, odd_lines(p_.inputs));
       const PointMatrices results(size, group);
       for (int64_t i = begin; i < end; ++i) {
         const int64_t first = count * i / blocks;
         const Range block{first, count * (i + 1) / blocks - first};
-        transform_patches(block, patches, 0);
-        for (int64_t output = 0; output < outputs_; output += group) {
-          const int64_t outputs = std::min(group, outputs_ - output);
-          for (int64_t input = 0; input < inputs_; input += depth_) {
-            multiply(patches, {0, block.count}, input,
-                     kernels.row(output / width_ * inputs_ + input), inputs_, outputs, results);
-          }
-          write_tiles(block, {output, outputs}, results);
+        for (int64_t tile = 0; tile < block.count; ++tile) {
+          p_.transforms.from_patch(p_.patch(first + tile), p_.inputs, patches.row(tile));
+        }
+        for (int64_t output = 0; output < p_.outputs; output += group) {
+          const Range outputs{output, std::min(group, p_.outputs - output)};
+          multiply(patches, block.count, outputs, results);
+          p_.write_tiles(block, outputs, results);
         }
       }
     });
   }
 
-  void run_by_outputs() {
-    const Range all{0, tiles_.count()};
-    const PointMatrices patches(all.count, odd_lines(inputs_));
-    parallel_for(all.count, transform_grain(inputs_), [&](int64_t begin, int64_t end) {
-      transform_patches({begin, end - begin}, patches, begin);
-    });
+ private:
+  /// Inputs in one chain of multiply-adds.
+  static constexpr int64_t most_depth = 128;
 
-    // Each cut of the tiles transforms the kernels again, so it is made only for idle threads.
-    const int64_t size =
-        std::max<int64_t>(ceil_div(all.count, ceil_div(get_num_threads(), panels_)), 4);
-    const int64_t cuts = ceil_div(all.count, size);
-    const int64_t cycles = multiply_add_cycles(points * (size + 4) * inputs_ * width_);
-    parallel_for(panels_ * cuts, grain_for(cycles), [&](int64_t begin, int64_t end) {
-      const PointMatrices kernels(depth_, width_);
-      const PointMatrices results(size, width_);
-      for (int64_t task = begin; task < end; ++task) {
-        const int64_t panel = task / cuts;
-        const Range block{task % cuts * size, std::min(size, all.count - task % cuts * size)};
-        const int64_t count = std::min(width_, outputs_ - panel * width_);
-        for (int64_t input = 0; input < inputs_; input += depth_) {
-          transform_kernels({input, std::min(depth_, inputs_ - input)}, panel, kernels.row(0));
-          multiply(patches, block, input, kernels.row(0), depth_, count, results);
-        }
-        write_tiles(block, {panel * width_, count}, results);
+  void transform_kernels() const {
+    parallel_for(panels_ * p_.inputs, grain_for(32 * width_), [&](int64_t begin, int64_t end) {
+      for (int64_t row = begin; row < end;) {
+        const int64_t input = row % p_.inputs;
+        const int64_t output = row / p_.inputs * width_;
+        const int64_t inputs = std::min(p_.inputs - input, end - row);
+        p_.transforms.from_kernels(p_.kernels.from(input, output), inputs,
+                                   std::min(width_, p_.outputs - output), width_,
+                                   kernels_.row(row));
+        row += inputs;
       }
     });
   }
 
-  void run_fused() {
-    const Range all{0, tiles_.count()};
-    const Scratch<float> patches(all.count * inputs_ * points);
-    parallel_for(all.count, transform_grain(inputs_), [&](int64_t begin, int64_t end) {
-      const PointMatrices patch(1, odd_lines(inputs_));
-      for (int64_t tile = begin; tile < end; ++tile) {
-        transform_patches({tile, 1}, patch, 0);
-        kernel_.pack({patch.at(0), 1, patch.row(0).step}, inputs_, points, points,
-                     &patches[tile * inputs_ * points]);
+  void multiply(const PointMatrices& patches, int64_t tiles, Range outputs,
+                const PointMatrices& results) const {
+    const Vector<int64_t> patch_rows = spaced_offsets(tiles, patches.row_step());
+    const Vector<int64_t> result_rows = spaced_offsets(tiles, results.row_step());
+    // Whole vectors, so that `to_tile` reads nothing stale.
+    const int64_t columns = round_up(outputs.count, kernel_.lanes);
+    for (int64_t input = 0; input < p_.inputs; input += depth_) {
+      const Points kernels = kernels_.row(outputs.first / width_ * p_.inputs + input);
+      const auto steps = std::span(steps_).first(std::min(depth_, p_.inputs - input));
+      for (int64_t point = 0; point < points; ++point) {
+        kernel_.multiply({patches.at(point) + input, patch_rows, steps},
+                         {kernels.at(point), columns, width_, width_, p_.inputs * width_},
+                         {results.at(point), result_rows.data(), input > 0});
       }
-    });
-
-    const int64_t lanes = kernel_.lanes;
-    const int64_t cycles = multiply_add_cycles(points * (all.count + 4) * inputs_ * lanes);
-    parallel_for(ceil_div(outputs_, lanes), grain_for(cycles), [&](int64_t begin, int64_t end) {
-      const PointMatrices results(round_up(all.count, FusedProduct::tile_group), lanes);
-      for (int64_t first = begin * lanes; first < end * lanes; first += lanes) {
-        const Range outputs{first, std::min(lanes, outputs_ - first)};
-        std::fill_n(results.at(0), points * results.row(0).step, 0);
-        Kernels kernels = p_.kernels;
-        kernels.data += first * kernels.output_step;
-        fused_.add(kernels, inputs_, outputs.count, patches.data(), all.count, results.row(0));
-        write_tiles(all, outputs, results);
-      }
-    });
-  }
-
-  void transform_patches(Range block, const PointMatrices& patches, int64_t first_row) const {
-    for (int64_t i = 0; i < block.count; ++i) {
-      transforms_.from_patch(
-          tiles_.square<patch_side>(block.first + i, p_.x, p_.padding, zeros_.data()), inputs_,
-          patches.row(first_row + i));
     }
   }
 
-  void transform_kernels(Range inputs, int64_t panel, Points to) const {
-    Kernels kernels = p_.kernels;
-    kernels.data += inputs.first * kernels.input_step + panel * width_ * kernels.output_step;
-    transforms_.from_kernels(kernels, inputs.count, std::min(width_, outputs_ - panel * width_),
-                             width_, to);
-  }
-
-  /// One pass along the inputs. The panels of `kernels` are `panel_rows` apart.
-  void multiply(const PointMatrices& patches, Range rows, int64_t first_input, Points kernels,
-                int64_t panel_rows, int64_t outputs, const PointMatrices& results) const {
-    const Vector<int64_t> patch_rows = spaced_offsets(rows.count, patches.row_step());
-    const Vector<int64_t> result_rows = spaced_offsets(rows.count, results.row_step());
-    const int64_t first = rows.first * patches.row_step() + first_input;
-    const auto steps = std::span(steps_).first(std::min(depth_, inputs_ - first_input));
-    for (int64_t point = 0; point < points; ++point) {
-      // Whole vectors, so that `to_tile` reads nothing stale.
-      kernel_.multiply({patches.at(point) + first, patch_rows, steps},
-                       {kernels.at(point), round_up(outputs, kernel_.lanes), width_, width_,
-                        panel_rows * width_},
-                       {results.at(point), result_rows.data(), first_input > 0});
-    }
-  }
-
-  void write_tiles(Range block, Range outputs, const PointMatrices& results) {
-    const Scratch<float> discarded(outputs.count);
-    const float* const bias = p_.bias != nullptr ? p_.bias + outputs.first : nullptr;
-    for (int64_t i = 0; i < block.count; ++i) {
-      const auto tile =
-          tiles_.square<tile_side>(block.first + i, p_.y, 0, discarded.data(), outputs.first);
-      if (!transforms_.to_tile(results.row(i), outputs.count, bias, tile)) finite_ = false;
-    }
-  }
-
-  const Problem& p_;
+  Problem& p_;
   Microkernel<float> kernel_ = Microkernel<float>::active();
-  Transforms transforms_ = Transforms::active();
-  FusedProduct fused_ = FusedProduct::active();
-  Tiles tiles_;
-  int64_t inputs_;
-  int64_t outputs_;
   int64_t width_;
   int64_t panels_;
   int64_t depth_;
   Vector<int64_t> steps_;
-  Vector<float> zeros_;
-  std::atomic<bool> finite_ = true;
+  PointMatrices kernels_;
 };
+
+/// A task transforms all the patches and kernels that it needs. To repeat another task's work costs
+/// less than to fetch it from that core's cache.
+class FewTiles {
+ public:
+  explicit FewTiles(Problem& problem) : p_(problem) {}
+
+  void run() const {
+    const Task size = quickest_task();
+    const int64_t across = ceil_div(p_.outputs, size.outputs);
+    const int64_t down = ceil_div(p_.tiles.count(), size.tiles);
+    parallel_for(down * across, 1, [&](int64_t begin, int64_t end) {
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t tile = task / across * size.tiles;
+        const int64_t output = task % across * size.outputs;
+        run_task({tile, std::min(size.tiles, p_.tiles.count() - tile)},
+                 {output, std::min(size.outputs, p_.outputs - output)});
+      }
+    });
+  }
+
+ private:
+  struct Task {
+    int64_t tiles;
+    int64_t outputs;
+  };
+
+  /// Patches wait on memory, and to transform the kernels costs what six more tiles would.
+  [[nodiscard]] int64_t cycles(Task task) const {
+    return 4 * task.tiles * transform_cycles(p_.inputs) +
+           multiply_add_cycles(points * (task.tiles + 6) * p_.inputs * task.outputs);
+  }
+
+  /// Of the ways to give each thread one.
+  [[nodiscard]] Task quickest_task() const {
+    Task best{p_.tiles.count(), p_.outputs};
+    const int64_t threads = std::min<int64_t>(cycles(best) / grain_for(1), get_num_threads());
+    for (int64_t down = 1; down <= threads; ++down) {
+      const Task task{ceil_div(p_.tiles.count(), down),
+                      round_up(ceil_div(p_.outputs, threads / down), product_.lanes)};
+      if (cycles(task) < cycles(best)) best = task;
+    }
+    return best;
+  }
+
+  /// With very few tiles, what matters is that a chunk's kernels stay in L1. With more, it is to
+  /// revisit the results less.
+  [[nodiscard]] int64_t depth() const {
+    const int64_t most = p_.tiles.count() > 16 ? 64 : 256 / std::max<int64_t>(product_.lanes, 8);
+    return even_part(p_.inputs, most, product_.lanes);
+  }
+
+  void run_task(Range block, Range outputs) const {
+    const int64_t step = odd_lines(block.count * depth());
+    const Scratch<float> space(ceil_div(p_.inputs, depth()) * points * step);
+    const Patches patches{space.data(), block.count, p_.inputs, depth(), step};
+    for (int64_t tile = 0; tile < block.count; ++tile) {
+      auto patch = p_.patch(block.first + tile);
+      for (int64_t input = 0; input < p_.inputs; input += patches.depth) {
+        const int64_t count = std::min(patches.depth, p_.inputs - input);
+        p_.transforms.from_patch(patch, count, patches.from(tile, input));
+        for (const float*& pixel : patch) pixel += count;
+      }
+    }
+
+    const PointMatrices results(block.count, product_.width);
+    for (int64_t done = 0; done < outputs.count; done += product_.width) {
+      const Range panel{outputs.first + done, std::min(product_.width, outputs.count - done)};
+      product_.multiply(patches, p_.kernels.from(0, panel.first), panel.count, results.row(0));
+      p_.write_tiles(block, panel, results);
+    }
+  }
+
+  Problem& p_;
+  FusedProduct product_ = FusedProduct::active();
+};
+
+bool solve(Problem& problem) {
+  problem.tiles.count() <= few_tiles ? FewTiles(problem).run() : ManyTiles(problem).run();
+  return problem.wrote_only_finite();
+}
 
 }  // namespace
 
@@ -236,24 +251,24 @@ bool pays(const ConvGeometry& conv, DType dtype) {
 bool convolve(const ConvGeometry& conv, const View& x, const View& weight, const View* bias,
               const View& y) {
   const StagedInput kernels(weight, working_layout(weight));
-  const Problem problem{conv.batch,
+  Problem problem{conv.batch,
                         {x.as<float>(), conv.in, conv.channels},
                         {y.as<float>(), conv.out, conv.filters},
                         conv.window.padding,
                         {kernels.data<float>(), taps, conv.channels * taps, false},
                         data_or_null<float>(bias)};
-  return Convolution(problem).run();
+  return solve(problem);
 }
 
 bool input_gradient(const ConvGeometry& conv, const View& g, const View& weight, const View& dx) {
   const StagedInput kernels(weight, working_layout(weight));
-  const Problem problem{conv.batch,
+  Problem problem{conv.batch,
                         {g.as<float>(), conv.out, conv.filters},
                         {dx.as<float>(), conv.in, conv.channels},
                         {2 - conv.window.padding.height, 2 - conv.window.padding.width},
                         {kernels.data<float>(), conv.channels * taps, taps, true},
                         nullptr};
-  return Convolution(problem).run();
+  return solve(problem);
 }
 
 }  // namespace weft::cpu::winograd

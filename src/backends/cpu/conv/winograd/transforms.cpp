@@ -10,6 +10,7 @@
 #include <hwy/foreach_target.h>
 
 #include "backends/cpu/conv/winograd/lines.h"
+#include "backends/cpu/conv/winograd/staging.h"
 #include "backends/cpu/simd/transpose.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -110,15 +111,7 @@ HWY_FLATTEN inline void from_kernels(winograd::Kernels kernels, int64_t inputs, 
 
   for (int64_t first = 0; first < inputs; first += staged_kernels) {
     const int64_t count = std::min(staged_kernels, inputs - first);
-    const float* const from = kernels.data + first * kernels.input_step;
-    if (kernels.input_step == taps) {
-      transpose(from, kernels.output_step, outputs, count * taps, staged, width);
-    } else {
-      for (int64_t i = 0; i < count; ++i) {
-        transpose(from + i * kernels.input_step, taps, outputs, taps, staged + i * taps * width,
-                  width);
-      }
-    }
+    stage_kernels(kernels.from(first, 0), count, outputs, width, staged);
     for (int64_t i = 0; i < count; ++i) {
       const float* const kernel = staged + (i * taps + (kernels.flipped ? taps - 1 : 0)) * width;
       prefetch_kernels(kernels, first + staged_kernels, i, outputs);

@@ -31,6 +31,10 @@ struct Kernels {
   int64_t output_step;
   /// Whether to turn them by half a circle, as the input's gradient does.
   bool flipped;
+
+  [[nodiscard]] Kernels from(int64_t input, int64_t output) const {
+    return {data + input * input_step + output * output_step, input_step, output_step, flipped};
+  }
 };
 
 /// Those that return a bool say whether all that they wrote is finite.
