@@ -19,8 +19,11 @@
 namespace weft::nn {
 namespace {
 
-/// A layer's input and output fit in L2 together, and come from the thread's own cache of blocks.
-constexpr int64_t piece_bytes = int64_t{256} << 10;
+/// A layer's input and output fit in a server's L2 together. Where L2 is smaller, to plan each op
+/// half as often still gains more than is lost to L3.
+constexpr int64_t piece_bytes = int64_t{512} << 10;
+/// Every piece reads each weight again.
+constexpr int64_t most_weight_bytes = int64_t{256} << 10;
 /// Enough for as many threads.
 constexpr int64_t least_pieces = 64;
 /// A smaller piece would not pay for planning each op again.
@@ -35,7 +38,7 @@ int64_t bytes_of(const Shape& shape, DType dtype, int first_dim = 0) {
 }
 
 bool every_piece_can_read(const Tensor& weight) {
-  return weight.is_frozen() && bytes_of(weight.shape(), weight.dtype()) <= piece_bytes;
+  return weight.is_frozen() && bytes_of(weight.shape(), weight.dtype()) <= most_weight_bytes;
 }
 
 /// Whether `layers` start by multiplying rows, one for each example of `x`.
