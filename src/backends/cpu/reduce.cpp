@@ -105,6 +105,10 @@ class Pass {
   [[nodiscard]] int64_t chunks() const { return ceil_div(along_.size, chunk_); }
   [[nodiscard]] int64_t result_count() const { return chunks() * results_per_chunk_; }
 
+  [[nodiscard]] bool is_last() const {
+    return chunks() == 1 && std::ranges::none_of(others_, &Axis::reduced);
+  }
+
   /// `positions` may be null.
   Remainder run(std::byte* values, int64_t* positions) const {
     const int64_t width = others_.back().size;
@@ -189,16 +193,18 @@ class Pass {
 };
 
 /// Reduces what is left, and hands `finish` the results, in the order of the axes that are kept.
-void reduce_values(const Remainder& input, Reduction reduction, DType compute,
+/// They are at `place`, unless that is null.
+void reduce_values(const Remainder& input, Reduction reduction, DType compute, std::byte* place,
                    FunctionRef<void(std::byte*)> finish) {
   if (input.next_axis() == input.axes.end()) {
     finish(input.data);
     return;
   }
   const Pass pass(input, reduction, compute);
-  const Scratch<std::byte> values(pass.result_count() * element_size(compute));
+  const bool writes_place = place != nullptr && pass.is_last();
+  const Scratch<std::byte> values(writes_place ? 0 : pass.result_count() * element_size(compute));
   const Reduction rest = sums_terms(reduction) ? Reduction::sum : reduction;
-  reduce_values(pass.run(values.data(), nullptr), rest, compute, finish);
+  reduce_values(pass.run(writes_place ? place : values.data(), nullptr), rest, compute, place, finish);
 }
 
 /// The same for the position of an extreme along one axis.
@@ -263,9 +269,10 @@ void run(const kernel::Reduce& op, Views in, Views out) {
     locate(all, op.reduction, compute_dtype(x.dtype), [&](int64_t* found) { store(found, int64); });
   } else {
     const DType compute = compute_dtype(y.dtype);
-    reduce_values(all, op.reduction, compute, [&](std::byte* values) {
+    const bool is_in_order = y.dtype == compute && same_order(ordered_layout(kept, order, compute), y);
+    reduce_values(all, op.reduction, compute, is_in_order ? y.data : nullptr, [&](std::byte* values) {
       if (op.reduction == Reduction::mean) divide(values, count, compute, x.numel() / count);
-      store(values, compute);
+      if (!is_in_order) store(values, compute);
     });
   }
 }

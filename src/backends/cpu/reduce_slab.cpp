@@ -151,26 +151,31 @@ HWY_FLATTEN void reduce_down(const Slab& slab) {
   // The last vector steps back to be whole, and has totals of its own after the others'.
   const int64_t whole = columns & -V::count;
   const int64_t last = std::max<int64_t>(columns - V::count, 0);
-  const auto add_to_totals = [&](const auto& term) {
-    const auto add = [&](int64_t i, V value) {
-      combine(V::load(totals + i), value).store(totals + i);
-    };
-    for (int64_t i = 0; i < whole; i += V::count) add(i, term(i, V::count));
-    if (whole < columns) add(whole, whole > 0 ? term(last, V::count) : term(0, columns));
+  const auto update_totals = [&](const auto& updated) {
+    for (int64_t i = 0; i < whole; i += V::count) {
+      updated(V::load(totals + i), i, V::count).store(totals + i);
+    }
+    if (whole == columns) return;
+    const V total = V::load(totals + whole);
+    (whole > 0 ? updated(total, last, V::count) : updated(total, 0, columns)).store(totals + whole);
   };
 
   // Eight rows at a time: few enough streams for the prefetcher, and one update of the totals.
+  const T* const rows = static_cast<const T*>(slab.data);
+  const auto term = [&](int64_t r, int64_t i, int64_t n) {
+    return load_term<Kind>(rows + r * step + i, n);
+  };
   int64_t r = 0;
   for (; r + 8 <= slab.rows; r += 8) {
-    const T* const rows = static_cast<const T*>(slab.data) + r * step;
-    add_to_totals([&](int64_t i, int64_t n) {
-      return combine_eight<Combine>(
-          [&](int64_t k) { return load_term<Kind>(rows + k * step + i, n); });
+    update_totals([&](V total, int64_t i, int64_t n) {
+      return combine(total, combine_eight<Combine>([&](int64_t k) { return term(r + k, i, n); }));
     });
   }
-  for (; r < slab.rows; ++r) {
-    const T* const row = static_cast<const T*>(slab.data) + r * step;
-    add_to_totals([&](int64_t i, int64_t n) { return load_term<Kind>(row + i, n); });
+  if (r < slab.rows) {
+    update_totals([&, end = slab.rows](V total, int64_t i, int64_t n) {
+      for (int64_t k = r; k < end; ++k) total = combine(total, term(k, i, n));
+      return total;
+    });
   }
   if (whole < columns) V::load(totals + whole).store(totals + last);
   std::copy_n(totals, columns, static_cast<T*>(slab.values));
