@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <type_traits>
 
@@ -12,6 +13,40 @@ namespace {
 
 using kernel::Combine;
 using Row = IndexedLoop::Row;
+using Sheet = IndexedLoop::Sheet;
+
+/// For rows of `Count` elements that all lie at the same distances from their row's first.
+template <int64_t Count, class T>
+void gather_short_rows(const Sheet& sheet, const T* from, T* to) {
+  std::array<int64_t, Count> distances;
+  for (int64_t i = 0; i < Count; ++i) distances[i] = sheet.first.in_x(i) - sheet.first.in_x(0);
+  sheet.for_each_row([=](const Row& row) {
+    const T* const first = from + row.in_x(0);
+    T* const results = to + row.in_grid(0);
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < Count; ++i) results[i] = first[distances[i]];
+  });
+}
+
+template <class T>
+void gather_sheet(const Sheet& sheet, const T* from, T* to) {
+  static constexpr std::array short_rows{
+      gather_short_rows<2, T>, gather_short_rows<3, T>, gather_short_rows<4, T>,
+      gather_short_rows<5, T>, gather_short_rows<6, T>, gather_short_rows<7, T>,
+      gather_short_rows<8, T>};
+  const int64_t count = sheet.first.count;
+  const bool rows_are_alike = sheet.step.offsets == 0 || sheet.first.step.offsets == 0;
+  if (rows_are_alike && sheet.first.step.grid == 1 && count >= 2 && count <= 8) {
+    return short_rows[count - 2](sheet, from, to);
+  }
+  sheet.for_each_row([=](const Row& row) {
+    if (row.is_dense()) {
+      std::copy_n(from + row.in_x(0), row.count, to + row.in_grid(0));
+      return;
+    }
+    for (int64_t i = 0; i < row.count; ++i) to[row.in_grid(i)] = from[row.in_x(i)];
+  });
+}
 
 template <Combine how, class T>
 T combined(T old, T value) {
@@ -31,7 +66,7 @@ T combined(T old, T value) {
 
 template <Combine how, class T>
 void scatter_rows(const IndexedLoop& loop, const View& source, const View& y) {
-  loop.write([from = source.as<const T>(), to = y.as<T>()](const Row& row) {
+  const auto scatter_row = [from = source.as<const T>(), to = y.as<T>()](const Row& row) {
     if (row.is_dense()) {
       const T* const values = from + row.in_grid(0);
       T* const run = to + row.in_x(0);
@@ -42,7 +77,8 @@ void scatter_rows(const IndexedLoop& loop, const View& source, const View& y) {
       T& element = to[row.in_x(i)];
       element = combined<how>(element, from[row.in_grid(i)]);
     }
-  });
+  };
+  loop.write([&](const Sheet& sheet) { sheet.for_each_row(scatter_row); });
 }
 
 void scatter(const kernel::Scatter& op, Views in, const View& source, const View& y) {
@@ -68,13 +104,7 @@ void scatter(const kernel::Scatter& op, Views in, const View& source, const View
 void run(const kernel::Gather& op, Views in, Views out) {
   const IndexedLoop loop(op.addressing, in[0], out[0], in, 1);
   visit_element_size(in[0].dtype, [&]<class T>() {
-    loop.read([from = in[0].as<const T>(), to = out[0].as<T>()](const Row& row) {
-      if (row.is_dense()) {
-        std::copy_n(from + row.in_x(0), row.count, to + row.in_grid(0));
-        return;
-      }
-      for (int64_t i = 0; i < row.count; ++i) to[row.in_grid(i)] = from[row.in_x(i)];
-    });
+    loop.read([&](const Sheet& sheet) { gather_sheet(sheet, in[0].as<const T>(), out[0].as<T>()); });
   });
 }
 

@@ -147,7 +147,7 @@ void IndexedLoop::walk(const Axes& axes, Cursor at, int64_t begin, int64_t end, 
   }
 }
 
-void IndexedLoop::read_sheets(Body body) const {
+void IndexedLoop::read(Body body) const {
   const bool copies_runs = axes_[0].step == Cursor{1, 1, 0} && axes_[0].size >= 32;
   parallel_for(count_, grain_for(copies_runs ? 1 : 2),
                [&](int64_t begin, int64_t end) { walk(axes_, {}, begin, end, body); });
@@ -164,7 +164,7 @@ std::optional<int> IndexedLoop::axis_to_share() const {
   return best;
 }
 
-void IndexedLoop::write_sheets(Body body) const {
+void IndexedLoop::write(Body body) const {
   const std::optional<int> shared = axis_to_share();
   if (!shared) {
     walk(axes_, {}, 0, count_, body);

@@ -43,20 +43,6 @@ class IndexedLoop {
     [[nodiscard]] bool is_dense() const { return step == Cursor{1, 1, 0}; }
   };
 
-  /// The indices are `in[first_index]` onwards. Throws if one is out of range.
-  IndexedLoop(const kernel::Addressing& addressing, const Layout& x, const Layout& grid, Views in,
-              int first_index);
-
-  /// Calls `body(row)` on rows that cover the grid, in any order.
-  void read(const auto& body) const {
-    read_sheets([&](const Sheet& sheet) { sheet.for_each_row(body); });
-  }
-  /// Gives each element of `x` to one thread, which reaches it in the grid's row-major order.
-  void write(const auto& body) const {
-    write_sheets([&](const Sheet& sheet) { sheet.for_each_row(body); });
-  }
-
- private:
   /// Rows that are evenly spaced. They go together so that short ones do not each pay for a call.
   struct Sheet {
     Row first;
@@ -72,6 +58,16 @@ class IndexedLoop {
   };
   using Body = FunctionRef<void(const Sheet&)>;
 
+  /// The indices are `in[first_index]` onwards. Throws if one is out of range.
+  IndexedLoop(const kernel::Addressing& addressing, const Layout& x, const Layout& grid, Views in,
+              int first_index);
+
+  /// Calls `body` on sheets that cover the grid, in any order.
+  void read(Body body) const;
+  /// Gives each element of `x` to one thread, which reaches it in the grid's row-major order.
+  void write(Body body) const;
+
+ private:
   struct Axis {
     int64_t size;
     Cursor step;
@@ -83,8 +79,6 @@ class IndexedLoop {
                       int first_index);
   void plan_axes(const Dims& follows, const Layout& x, const Layout& grid, const Layout& offsets);
   [[nodiscard]] std::optional<int> axis_to_share() const;
-  void read_sheets(Body body) const;
-  void write_sheets(Body body) const;
   void walk(const Axes& axes, Cursor at, int64_t begin, int64_t end, Body body) const;
 
   /// What the indices add to a place in `x`, in units of `scale_`. A lone index needs no table.

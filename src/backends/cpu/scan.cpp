@@ -11,6 +11,7 @@
 #include "core/arithmetic.h"
 #include "core/dtype.h"
 #include "core/parallel.h"
+#include "weft/core/threads.h"
 
 namespace weft::cpu {
 namespace {
@@ -94,20 +95,39 @@ void scan_rows(Operands<T> operands, Lines lines) {
   });
 }
 
+/// Interleaved lines, cut into strips that threads share out.
+struct Strips {
+  explicit Strips(Lines lines)
+      : width(even_part(lines.inner, columns_at_once)),
+        across(ceil_div(lines.inner, width)),
+        count(lines.outer * across),
+        // A core fetches past the end of its part of a row, and so takes lines from the core that
+        // writes the next part. For a part of one strip, that costs more than the second core saves.
+        grain(std::max(grain_for(lines.length * width), std::min<int64_t>(across, 2))) {}
+
+  int64_t width;
+  int64_t across;
+  int64_t count;
+  int64_t grain;
+};
+
 template <Recurrence Kind, class T>
 void scan_columns(Operands<T> operands, Lines lines) {
-  const int64_t width = even_part(lines.inner, columns_at_once);
-  const int64_t strips = ceil_div(lines.inner, width);
-  // A core fetches past the end of its part of a row, and so takes lines from the core that writes
-  // the next part. For a part of one strip, that costs more than the second core saves.
-  const int64_t grain = std::max(grain_for(lines.length * width), std::min<int64_t>(strips, 2));
-  parallel_for(lines.outer * strips, grain, [&](int64_t begin, int64_t end) {
+  const Strips strips(lines);
+  parallel_for(strips.count, strips.grain, [&](int64_t begin, int64_t end) {
     for (int64_t strip = begin; strip < end; ++strip) {
-      const int64_t column = strip % strips * width;
+      const int64_t column = strip % strips.across * strips.width;
       const Spacing<decltype(constant<1>)> neighbours{
-          strip / strips * lines.length * lines.inner + column, {}};
-      scan_together<Kind, columns_at_once>(operands, lines, std::min(width, lines.inner - column),
-                                           neighbours, neighbours);
+          strip / strips.across * lines.length * lines.inner + column, {}};
+      // The totals of so few stay in registers.
+      if (lines.inner == 2) {
+        scan_together<Kind, 2>(operands, lines, constant<2>, neighbours, neighbours);
+      } else if (lines.inner == 3) {
+        scan_together<Kind, 3>(operands, lines, constant<3>, neighbours, neighbours);
+      } else {
+        scan_together<Kind, columns_at_once>(
+            operands, lines, std::min(strips.width, lines.inner - column), neighbours, neighbours);
+      }
     }
   });
 }
@@ -137,6 +157,10 @@ void run(const kernel::Scan& op, Views in, Views out) {
   const int64_t length = layout.shape[op.dim];
   const int64_t inner = layout.strides[op.dim];
   Lines lines{layout.numel() / (length * inner), length, inner, op.reverse};
+
+  // A thread that scans alone stages alone too, or it would read from the other cores' caches.
+  std::optional<ThreadLimit> alone;
+  if (const Strips strips(lines); inner > 1 && strips.count < 2 * strips.grain) alone.emplace(1);
 
   const std::optional row_step = row_step_of(in[0], layout, lines);
   lines.x_row_step = row_step.value_or(length);
