@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "harness/input.h"
 #include "support/expect.h"
 
@@ -125,6 +127,21 @@ TEST(Convolution, MatchesItsDefinitionOverManyAttributes) {
     EXPECT_CLOSE(y, expected[0].to(dtype), tolerance);
     EXPECT_CLOSE(gradients[0], expected[1].to(dtype), tolerance);
     EXPECT_CLOSE(gradients[1], expected[2].to(dtype), tolerance);
+  }
+}
+
+TEST(Convolution, OfFewFiltersSpreadsNoInfinityPastItsProducts) {
+  // With no padding, a corner of the image meets one tap, and a corner tap misses two edges.
+  const Case conv{{1, 9, 12, 12}, {2, 9, 3, 3}, {}};
+  for (const bool in_weight : {false, true}) {
+    const std::vector inputs{ones(conv.x), ones(conv.weight)};
+    inputs[in_weight ? 1 : 0].set({0, 4, 0, 0}, INFINITY);
+    const Tensor dy = ones({1, 2, 10, 10});
+    const std::array expected = by_definition(conv, inputs[0], inputs[1], dy);
+    for (const Tensor& input : inputs) input.requires_grad_();
+    const std::vector gradients = grad(conv2d(inputs[0], inputs[1]), inputs, {.grad_outputs = {dy}});
+    EXPECT_IDENTICAL(gradients[0].contiguous(), expected[1]);
+    EXPECT_IDENTICAL(gradients[1].contiguous(), expected[2]);
   }
 }
 

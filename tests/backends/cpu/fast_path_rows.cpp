@@ -20,10 +20,16 @@ WEFT_ROWS(fast_paths) {
   ROW(conv2d, "F.conv2d(a, b, None, 2)", conv2d(a, b, {}, {.stride = 2}))
       .slack(16)
       .on("[1,131,5,5] [19,131,3,3]");
+  // Gradients for few filters, as those of the mirror image.
+  ROW(conv2d, "F.conv2d(a, b, c, 1, (1, 2), (1, 2))",
+      conv2d(a, b, c, {.padding = {1, 2}, .dilation = {1, 2}}))
+      .slack(8)
+      .on(floats, "[1,9,4,5] [2,9,3,3] [2]")
+      .on("[3,35,19,21] [3,35,2,4] [3]");
   // A long signal, stood on end.
   ROW(conv1d, "F.conv1d(a, b, c, 1, 3)", conv1d(a, b, c, {.padding = 3}))
       .slack(8)
-      .on("[1,3,2500] [4,3,5] [4]; [2,16,1100] [19,16,3] [19]");
+      .on("[1,3,2500] [4,3,5] [4]; [2,16,1100] [19,16,3] [19]; [1,9,1100] [2,9,5] [2]");
   // Depthwise.
   ROW(conv2d, "F.conv2d(a, b, c, (1, 2), 1, 1, 19)",
       conv2d(a, b, c, {.stride = {1, 2}, .padding = 1, .groups = 19}))
@@ -115,9 +121,18 @@ WEFT_ROWS(fast_paths) {
       .slack(4)
       .on(floats, "[37,5]")
       .on("[2,401,13]; [29,24]:with=nan");
+  // Short rows, each of which is gathered at once: by one index, or each by its own.
+  ROW(index_select, "a.index_select(1, b)", index_select(a, 1, b))
+      .on({uint8, float16, float32, float64}, "[5,3] [2]:i64:0..3; [4,6,3] [5]:i64:0..6")
+      .on("[5,3] [4]:i64:0..3; [5,9] [5]:i64:0..9; [4,6,6] [5]:i64:0..6; [3,4,7] [2]:i64:0..4")
+      .on("[4001,5] [8]:i64:0..5");
   // Max pooling whose gradient is shared out by channels.
   ROW(max_pool2d, "F.max_pool2d(a, 3, 2, 1)", max_pool2d(a, 3, {.stride = 2, .padding = 1}))
       .on("[1,40,60,61]");
+  // Scans of two or three interleaved lines, and of a slice that one thread takes alone.
+  ROW(cumsum, "a.cumsum(1), a.cumprod(1)", {cumsum(a, 1), cumprod(a, 1)})
+      .slack(16)
+      .on(wide_floats, "[3,9,2]:0.8..1.2; [3,9,3]:0.8..1.2; [1,67,601]:0.9..1.1");
   // Softmax with the lanes across its dimension.
   ROW(softmax, "a.softmax(1), a.log_softmax(1)", {softmax(a, 1), log_softmax(a, 1)})
       .slack(4)

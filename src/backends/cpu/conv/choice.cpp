@@ -4,6 +4,7 @@
 
 #include "backends/cpu/conv/depthwise/depthwise.h"
 #include "backends/cpu/conv/direct/direct.h"
+#include "backends/cpu/conv/mirrored.h"
 #include "backends/cpu/conv/winograd/winograd.h"
 #include "backends/cpu/copy.h"
 #include "backends/cpu/kernels.h"
@@ -31,10 +32,13 @@ void run(const kernel::Conv2dInputGradient& op, Views in, Views out) {
   const ConvGeometry conv(op, out[0].shape, in[0].shape);
   const StagedInput g(in[0], image_layout(in[0]));
   const StagedOutput dx(out[0], image_layout(out[0]));
+  const auto by_shortcut = [&] {
+    if (mirrored::pays(conv)) return mirrored::input_gradient(conv, g.view(), in[1], dx.view());
+    return winograd::pays(conv, out[0].dtype) && winograd::input_gradient(conv, g.view(), in[1], dx.view());
+  };
   if (depthwise::applies(conv)) {
     depthwise::input_gradient(conv, g.view(), in[1], dx.view());
-  } else if (!winograd::pays(conv, out[0].dtype) ||
-             !winograd::input_gradient(conv, g.view(), in[1], dx.view())) {
+  } else if (!by_shortcut()) {
     direct::input_gradient(conv.with_signal_on_end(), g.view(), in[1], dx.view());
   }
   dx.write_back();
@@ -46,10 +50,13 @@ void run(const kernel::Conv2dWeightGradient& op, Views in, Views out) {
   const StagedInput g(in[0], image_layout(in[0]));
   const StagedInput x(in[1], image_layout(in[1]));
   const StagedOutput dw(out[0], working_layout(out[0]));
+  const auto by_shortcut = [&] {
+    if (mirrored::pays(conv)) return mirrored::weight_gradient(conv, g.view(), x.view(), dw.view());
+    return winograd::pays(conv, out[0].dtype) && winograd::weight_gradient(conv, g.view(), x.view(), dw.view());
+  };
   if (depthwise::applies(conv)) {
     depthwise::weight_gradient(conv, g.view(), x.view(), dw.view());
-  } else if (!winograd::pays(conv, out[0].dtype) ||
-             !winograd::weight_gradient(conv, g.view(), x.view(), dw.view())) {
+  } else if (!by_shortcut()) {
     direct::weight_gradient(conv.with_signal_on_end(), g.view(), x.view(), dw.view());
   }
   dw.write_back();
