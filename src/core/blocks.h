@@ -45,7 +45,8 @@ struct FreeBlock {
 struct ThreadCache {
   static constexpr size_t largest_block = size_t{256} << 10;
   /// Under `ThreadLimit{1}` it keeps larger ones too, so that a real-time thread takes no lock. So
-  /// it does in a parallel loop, whose scratch another core would have to take from this one's cache.
+  /// it does in a parallel loop, whose scratch another core would have to take from this one's
+  /// cache.
   static constexpr size_t largest_block_alone = size_t{8} << 20;
   static constexpr size_t most_bytes = size_t{16} << 20;
   /// Lower, if the user's limit is.

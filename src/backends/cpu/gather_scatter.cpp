@@ -30,10 +30,10 @@ void gather_short_rows(const Sheet& sheet, const T* from, T* to) {
 
 template <class T>
 void gather_sheet(const Sheet& sheet, const T* from, T* to) {
-  static constexpr std::array short_rows{
-      gather_short_rows<2, T>, gather_short_rows<3, T>, gather_short_rows<4, T>,
-      gather_short_rows<5, T>, gather_short_rows<6, T>, gather_short_rows<7, T>,
-      gather_short_rows<8, T>};
+  static constexpr std::array short_rows{gather_short_rows<2, T>, gather_short_rows<3, T>,
+                                         gather_short_rows<4, T>, gather_short_rows<5, T>,
+                                         gather_short_rows<6, T>, gather_short_rows<7, T>,
+                                         gather_short_rows<8, T>};
   const int64_t count = sheet.first.count;
   const bool rows_are_alike = sheet.step.offsets == 0 || sheet.first.step.offsets == 0;
   if (rows_are_alike && sheet.first.step.grid == 1 && count >= 2 && count <= 8) {
@@ -104,7 +104,8 @@ void scatter(const kernel::Scatter& op, Views in, const View& source, const View
 void run(const kernel::Gather& op, Views in, Views out) {
   const IndexedLoop loop(op.addressing, in[0], out[0], in, 1);
   visit_element_size(in[0].dtype, [&]<class T>() {
-    loop.read([&](const Sheet& sheet) { gather_sheet(sheet, in[0].as<const T>(), out[0].as<T>()); });
+    loop.read(
+        [&](const Sheet& sheet) { gather_sheet(sheet, in[0].as<const T>(), out[0].as<T>()); });
   });
 }
 

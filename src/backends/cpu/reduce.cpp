@@ -204,7 +204,8 @@ void reduce_values(const Remainder& input, Reduction reduction, DType compute, s
   const bool writes_place = place != nullptr && pass.is_last();
   const Scratch<std::byte> values(writes_place ? 0 : pass.result_count() * element_size(compute));
   const Reduction rest = sums_terms(reduction) ? Reduction::sum : reduction;
-  reduce_values(pass.run(writes_place ? place : values.data(), nullptr), rest, compute, place, finish);
+  reduce_values(pass.run(writes_place ? place : values.data(), nullptr), rest, compute, place,
+                finish);
 }
 
 /// The same for the position of an extreme along one axis.
@@ -269,11 +270,14 @@ void run(const kernel::Reduce& op, Views in, Views out) {
     locate(all, op.reduction, compute_dtype(x.dtype), [&](int64_t* found) { store(found, int64); });
   } else {
     const DType compute = compute_dtype(y.dtype);
-    const bool is_in_order = y.dtype == compute && same_order(ordered_layout(kept, order, compute), y);
-    reduce_values(all, op.reduction, compute, is_in_order ? y.data : nullptr, [&](std::byte* values) {
-      if (op.reduction == Reduction::mean) divide(values, count, compute, x.numel() / count);
-      if (!is_in_order) store(values, compute);
-    });
+    const bool is_in_order =
+        y.dtype == compute && same_order(ordered_layout(kept, order, compute), y);
+    reduce_values(all, op.reduction, compute, is_in_order ? y.data : nullptr,
+                  [&](std::byte* values) {
+                    if (op.reduction == Reduction::mean)
+                      divide(values, count, compute, x.numel() / count);
+                    if (!is_in_order) store(values, compute);
+                  });
   }
 }
 

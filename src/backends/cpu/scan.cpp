@@ -102,7 +102,8 @@ struct Strips {
         across(ceil_div(lines.inner, width)),
         count(lines.outer * across),
         // A core fetches past the end of its part of a row, and so takes lines from the core that
-        // writes the next part. For a part of one strip, that costs more than the second core saves.
+        // writes the next part. For a part of one strip, that costs more than the second core
+        // saves.
         grain(std::max(grain_for(lines.length * width), std::min<int64_t>(across, 2))) {}
 
   int64_t width;

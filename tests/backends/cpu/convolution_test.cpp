@@ -139,7 +139,8 @@ TEST(Convolution, OfFewFiltersSpreadsNoInfinityPastItsProducts) {
     const Tensor dy = ones({1, 2, 10, 10});
     const std::array expected = by_definition(conv, inputs[0], inputs[1], dy);
     for (const Tensor& input : inputs) input.requires_grad_();
-    const std::vector gradients = grad(conv2d(inputs[0], inputs[1]), inputs, {.grad_outputs = {dy}});
+    const std::vector gradients =
+        grad(conv2d(inputs[0], inputs[1]), inputs, {.grad_outputs = {dy}});
     EXPECT_IDENTICAL(gradients[0].contiguous(), expected[1]);
     EXPECT_IDENTICAL(gradients[1].contiguous(), expected[2]);
   }

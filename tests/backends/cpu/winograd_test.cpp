@@ -29,9 +29,9 @@ struct Case {
 /// Few and many tiles, one and several parts, parts of several blocks, two passes in depth, as many
 /// channels as a ResNet has, and ragged edges everywhere.
 std::vector<Case> cases() {
-  return {{{1, 16, 12, 12}, 16, 1},      {{2, 147, 8, 7}, 35, 1},   {{1, 21, 14, 18}, 133, 0},
-          {{3, 19, 26, 23}, 70, {1, 3}}, {{7, 131, 15, 16}, 17, 1}, {{65, 16, 32, 32}, 16, 1},
-          {{2, 512, 8, 8}, 128, 1}, {{6, 19, 26, 23}, 70, {1, 3}}, {{17, 131, 15, 16}, 17, 1}};
+  return {{{1, 16, 12, 12}, 16, 1},      {{2, 147, 8, 7}, 35, 1},       {{1, 21, 14, 18}, 133, 0},
+          {{3, 19, 26, 23}, 70, {1, 3}}, {{7, 131, 15, 16}, 17, 1},     {{65, 16, 32, 32}, 16, 1},
+          {{2, 512, 8, 8}, 128, 1},      {{6, 19, 26, 23}, 70, {1, 3}}, {{17, 131, 15, 16}, 17, 1}};
 }
 
 TEST(Winograd, IsWithinItsBoundInEveryDirection) {

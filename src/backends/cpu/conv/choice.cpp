@@ -34,7 +34,8 @@ void run(const kernel::Conv2dInputGradient& op, Views in, Views out) {
   const StagedOutput dx(out[0], image_layout(out[0]));
   const auto by_shortcut = [&] {
     if (mirrored::pays(conv)) return mirrored::input_gradient(conv, g.view(), in[1], dx.view());
-    return winograd::pays(conv, out[0].dtype) && winograd::input_gradient(conv, g.view(), in[1], dx.view());
+    return winograd::pays(conv, out[0].dtype) &&
+           winograd::input_gradient(conv, g.view(), in[1], dx.view());
   };
   if (depthwise::applies(conv)) {
     depthwise::input_gradient(conv, g.view(), in[1], dx.view());
@@ -52,7 +53,8 @@ void run(const kernel::Conv2dWeightGradient& op, Views in, Views out) {
   const StagedOutput dw(out[0], working_layout(out[0]));
   const auto by_shortcut = [&] {
     if (mirrored::pays(conv)) return mirrored::weight_gradient(conv, g.view(), x.view(), dw.view());
-    return winograd::pays(conv, out[0].dtype) && winograd::weight_gradient(conv, g.view(), x.view(), dw.view());
+    return winograd::pays(conv, out[0].dtype) &&
+           winograd::weight_gradient(conv, g.view(), x.view(), dw.view());
   };
   if (depthwise::applies(conv)) {
     depthwise::weight_gradient(conv, g.view(), x.view(), dw.view());

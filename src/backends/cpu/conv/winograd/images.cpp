@@ -252,22 +252,22 @@ bool convolve(const ConvGeometry& conv, const View& x, const View& weight, const
               const View& y) {
   const StagedInput kernels(weight, working_layout(weight));
   Problem problem{conv.batch,
-                        {x.as<float>(), conv.in, conv.channels},
-                        {y.as<float>(), conv.out, conv.filters},
-                        conv.window.padding,
-                        {kernels.data<float>(), taps, conv.channels * taps, false},
-                        data_or_null<float>(bias)};
+                  {x.as<float>(), conv.in, conv.channels},
+                  {y.as<float>(), conv.out, conv.filters},
+                  conv.window.padding,
+                  {kernels.data<float>(), taps, conv.channels * taps, false},
+                  data_or_null<float>(bias)};
   return solve(problem);
 }
 
 bool input_gradient(const ConvGeometry& conv, const View& g, const View& weight, const View& dx) {
   const StagedInput kernels(weight, working_layout(weight));
   Problem problem{conv.batch,
-                        {g.as<float>(), conv.out, conv.filters},
-                        {dx.as<float>(), conv.in, conv.channels},
-                        {2 - conv.window.padding.height, 2 - conv.window.padding.width},
-                        {kernels.data<float>(), conv.channels * taps, taps, true},
-                        nullptr};
+                  {g.as<float>(), conv.out, conv.filters},
+                  {dx.as<float>(), conv.in, conv.channels},
+                  {2 - conv.window.padding.height, 2 - conv.window.padding.width},
+                  {kernels.data<float>(), conv.channels * taps, taps, true},
+                  nullptr};
   return solve(problem);
 }
 
