@@ -1,14 +1,14 @@
 // weft-spread: how many cores each kernel of a workload could keep busy, on a machine of any size.
 //
 // The library is linked with this file's `run_on_threads`, which cuts a loop as 64 threads would,
-// and runs the pieces in turn. A kernel's work is all its time. Its span counts, of each loop, only
-// the longest piece. Memory bandwidth and the cost of waking a thread are left out.
+// and runs the pieces in turn. A kernel's span counts, of each loop, only the longest piece. Its
+// work is its time when cut for one thread, so that what the pieces repeat earns it nothing. Memory
+// bandwidth and the cost of waking a thread are left out.
 
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <map>
-#include <numeric>
 #include <string>
 #include <vector>
 
@@ -84,6 +84,18 @@ std::vector<Call> calls_of(const bench::Step& step) {
   return std::move(recorder.calls);
 }
 
+std::vector<Call> best_calls(const bench::Step& step, int threads) {
+  set_num_threads(threads);
+  // The first steps make the optimiser's state, and pack frozen weights.
+  for (int i = 0; i < 2; ++i) step();
+  std::vector<Call> best = calls_of(step);
+  for (int i = 1; i < steps; ++i) {
+    const std::vector<Call> again = calls_of(step);
+    for (size_t c = 0; c < best.size(); ++c) best[c].keep_best(again.at(c));
+  }
+  return best;
+}
+
 struct Total {
   int calls = 0;
   double work = 0;
@@ -91,13 +103,12 @@ struct Total {
   /// The longest piece, or serial part of a call, that leaves a core with nothing to do.
   double coarsest = 0;
 
-  void add(const Call& call) {
+  void add(const Call& call, const Call& alone) {
     ++calls;
-    work += call.serial;
+    work += alone.serial;
     span += call.serial;
     coarsest = std::max(coarsest, call.serial);
     for (const Loop& loop : call.loops) {
-      work += std::accumulate(loop.begin(), loop.end(), 0.0);
       span += std::ranges::max(loop);
       if (loop.size() < cores) coarsest = std::max(coarsest, std::ranges::max(loop));
     }
@@ -112,19 +123,14 @@ struct Total {
 /// Returns whether every kernel passed.
 bool report(const bench::Workload& workload) {
   const bench::Step step = workload.prepare().step;
-  // The first steps make the optimiser's state, and pack frozen weights.
-  for (int i = 0; i < 2; ++i) step();
-  std::vector<Call> best = calls_of(step);
-  for (int i = 1; i < steps; ++i) {
-    const std::vector<Call> again = calls_of(step);
-    for (size_t c = 0; c < best.size(); ++c) best[c].keep_best(again.at(c));
-  }
+  const std::vector<Call> alone = best_calls(step, 1);
+  const std::vector<Call> shared = best_calls(step, cores);
 
   Total whole;
   std::map<std::string, Total> by_op;
-  for (const Call& call : best) {
-    whole.add(call);
-    by_op[call.op].add(call);
+  for (size_t i = 0; i < shared.size(); ++i) {
+    whole.add(shared[i], alone.at(i));
+    by_op[shared[i].op].add(shared[i], alone.at(i));
   }
   whole.print(workload.name);
   for (const auto& [op, total] : by_op) {
@@ -158,7 +164,6 @@ void run_on_threads(int64_t count, int64_t grain, RangeBody body) {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> prefixes(argv + 1, argv + argc);
-  weft::set_num_threads(weft::cores);
   std::printf("%-32s%7s%10s%10s%8s%13s\n", "workload and op", "calls", "work us", "span us",
               "cores", "coarsest us");
   bool passed = true;
