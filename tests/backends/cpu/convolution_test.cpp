@@ -146,6 +146,13 @@ TEST(Convolution, OfFewFiltersSpreadsNoInfinityPastItsProducts) {
   }
 }
 
+TEST(Convolution, OfFewFiltersKeepsANanWhoseWindowIsAllPadding) {
+  const Tensor weight = ones({1, 8, 2}, {.requires_grad = true});
+  const Tensor y = conv1d(ones({1, 8, 1}), weight, {}, {.padding = 3, .dilation = 3});
+  sum(y * tensor({1.0F, NAN, 1.0F, 1.0F})).backward();
+  EXPECT_TRUE(all(isnan(weight.grad())).item<bool>());
+}
+
 TEST(Convolution, SumsALongSignalAccurately) {
   constexpr int64_t length = 1 << 18;
   for (const int64_t groups : {1, 2}) {
