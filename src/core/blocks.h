@@ -44,9 +44,8 @@ struct FreeBlock {
 /// One thread's blocks, in a list per size class.
 struct ThreadCache {
   static constexpr size_t largest_block = size_t{256} << 10;
-  /// Under `ThreadLimit{1}` it keeps larger ones too, so that a real-time thread takes no lock. So
-  /// it does in a parallel loop, whose scratch another core would have to take from this one's
-  /// cache.
+  /// It keeps larger ones under `ThreadLimit{1}`, so that a real-time thread takes no lock; and in
+  /// a parallel loop, so that scratch does not move from one core's cache to another's.
   static constexpr size_t largest_block_alone = size_t{8} << 20;
   static constexpr size_t most_bytes = size_t{16} << 20;
   /// Lower, if the user's limit is.

@@ -5,6 +5,14 @@
 namespace weft::test {
 namespace {
 
+Tensor through_frozen_layers(const Tensor& x, const Tensor& weight) {
+  nn::Sequential net{nn::Conv2d(weight.size(1), weight.size(0), weight.size(2), {.bias = false}),
+                     nn::ReLU(), nn::MaxPool2d(8)};
+  net.load_state_dict({{"0.weight", weight}});
+  net.freeze();
+  return net(x.detach());
+}
+
 WEFT_ROWS(fast_paths) {
   // Winograd: few tiles in short chunks and in long ones, and many, whose weights' gradient has
   // several parts.
@@ -12,6 +20,15 @@ WEFT_ROWS(fast_paths) {
       .slack(16)
       .on({bfloat16, float32}, "[1,33,8,12] [40,33,3,3] [40]")
       .on("[1,67,18,19] [19,67,3,3] [19]; [9,16,20,23] [19,16,3,3] [19]");
+  // Many tiles, in two passes along the inputs or in several groups of outputs.
+  ROW(conv2d, "F.conv2d(a, b, padding=1)", conv2d(a, b, {}, {.padding = 1}))
+      .is(Row::heavy)
+      .slack(32)
+      .on("[1,131,52,80] [16,131,3,3]; [1,16,52,80] [70,16,3,3]");
+  // A batch that frozen layers take in pieces, of the largest size and a short last one.
+  ROW(Sequential, "F.max_pool2d(F.conv2d(a, b).relu(), 8).detach()", through_frozen_layers(a, b))
+      .is(Row::heavy)
+      .on("[131,1,64,64] [16,1,1,1]");
   // An input gradient whose cuts follow the thread count.
   ROW(conv2d, "F.conv2d(a, b, None, 2, 1)", conv2d(a, b, {}, {.stride = 2, .padding = 1}))
       .slack(8)
@@ -129,7 +146,7 @@ WEFT_ROWS(fast_paths) {
   // Max pooling whose gradient is shared out by channels.
   ROW(max_pool2d, "F.max_pool2d(a, 3, 2, 1)", max_pool2d(a, 3, {.stride = 2, .padding = 1}))
       .on("[1,40,60,61]");
-  // Scans of two or three interleaved lines, and of a slice that one thread takes alone.
+  // Scans of two or three interleaved lines, and of more that one thread takes alone.
   ROW(cumsum, "a.cumsum(1), a.cumprod(1)", {cumsum(a, 1), cumprod(a, 1)})
       .slack(16)
       .on(wide_floats, "[3,9,2]:0.8..1.2; [3,9,3]:0.8..1.2; [1,67,601]:0.9..1.1");

@@ -170,6 +170,9 @@ class FewTiles {
   }
 
  private:
+  /// They are read again for each panel of outputs.
+  static constexpr int64_t most_patch_bytes = int64_t{6} << 20;
+
   struct Task {
     int64_t tiles;
     int64_t outputs;
@@ -181,7 +184,7 @@ class FewTiles {
            multiply_add_cycles(points * (task.tiles + 6) * p_.inputs * task.outputs);
   }
 
-  /// Of the ways to give each thread one.
+  /// Of the ways to give each thread one, or more if its patches would be too large.
   [[nodiscard]] Task quickest_task() const {
     Task best{p_.tiles.count(), p_.outputs};
     const int64_t threads = std::min<int64_t>(cycles(best) / grain_for(1), get_num_threads());
@@ -190,14 +193,15 @@ class FewTiles {
                       round_up(ceil_div(p_.outputs, threads / down), product_.lanes)};
       if (cycles(task) < cycles(best)) best = task;
     }
-    return best;
+    const int64_t fitting = most_patch_bytes / (points * p_.inputs * int64_t{sizeof(float)});
+    return {even_part(best.tiles, std::max<int64_t>(fitting, 32)), best.outputs};
   }
 
   /// With very few tiles, what matters is that a chunk's kernels stay in L1. With more, it is to
   /// revisit the results less.
   [[nodiscard]] int64_t depth() const {
-    const int64_t most = p_.tiles.count() > 16 ? 64 : 256 / std::max<int64_t>(product_.lanes, 8);
-    return even_part(p_.inputs, most, product_.lanes);
+    const int64_t fitting_l1 = product_.lanes > 8 ? 16 : 32;
+    return even_part(p_.inputs, p_.tiles.count() > 16 ? 64 : fitting_l1, product_.lanes);
   }
 
   void run_task(Range block, Range outputs) const {
