@@ -28,42 +28,6 @@ constexpr int64_t width = 2 * V::count;
 /// The sums of this many tiles stay in registers.
 constexpr int64_t most_tiles = 6;
 
-/// Fetches the kernels of `inputs` by `width` in small shares. They lie in runs that are too short
-/// for the hardware to see them coming.
-class KernelFetcher {
- public:
-  KernelFetcher(Kernels kernels, int64_t inputs, int64_t shares)
-      : data_(kernels.data), run_step_(std::max(kernels.input_step, kernels.output_step)) {
-    const bool runs_along_inputs = kernels.input_step == taps;
-    run_length_ = taps * (runs_along_inputs ? inputs : width);
-    // A run may reach into one more line.
-    lines_left_ = (runs_along_inputs ? width : inputs) * (ceil_div(run_length_, line) + 1);
-    share_lines_ = ceil_div(lines_left_, shares);
-  }
-
-  HWY_INLINE void fetch_share() {
-    const int64_t lines = std::min(share_lines_, lines_left_);
-    lines_left_ -= lines;
-    for (int64_t i = 0; i < lines; ++i) {
-      prefetch(data_, run_start_ + in_run_);
-      const bool ends_run = in_run_ >= run_length_;
-      run_start_ += ends_run ? run_step_ : 0;
-      in_run_ = ends_run ? 0 : in_run_ + line;
-    }
-  }
-
- private:
-  static constexpr int64_t line = 64 / sizeof(float);
-
-  const float* data_;
-  int64_t run_step_;
-  int64_t run_length_;
-  int64_t lines_left_;
-  int64_t share_lines_;
-  int64_t run_start_ = 0;
-  int64_t in_run_ = 0;
-};
-
 /// From `staged` [inputs, taps, width] to `factors` [inputs, the row's points, width].
 template <int64_t Row, bool Flipped, int64_t Vectors>
 HWY_FLATTEN void transform_row(const float* staged, int64_t inputs, float* factors) {
@@ -142,7 +106,7 @@ HWY_FLATTEN void multiply_vectors(const Patches& patches, Kernels kernels, int64
     // After the last chunk comes the first of the next outputs.
     const bool is_last = first + inputs == patches.inputs;
     KernelFetcher next(is_last ? kernels.from(0, outputs) : kernels.from(first + depth, 0), depth,
-                       groups * winograd::points);
+                       width, groups * winograd::points);
     const Points chunk = patches.from(0, first);
     for (int64_t row = 0; row < patch_side; ++row) {
       transforms[kernels.flipped ? 1 : 0][row](staged, inputs, factors);

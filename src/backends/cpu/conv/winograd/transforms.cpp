@@ -4,6 +4,7 @@
 
 #include "backends/cpu/prefetch.h"
 #include "backends/cpu/simd/isa.h"
+#include "core/arithmetic.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/conv/winograd/transforms.cpp"
@@ -87,20 +88,6 @@ HWY_FLATTEN inline bool to_tile(Points from, int64_t channels, const float* bias
 /// Kernels are transposed through L1 this many at a time.
 constexpr int64_t staged_kernels = 16;
 
-/// Asks for one `share` of the kernels that will be staged from input `first`. Their runs are too
-/// short for the hardware to see them coming.
-HWY_INLINE void prefetch_kernels(winograd::Kernels kernels, int64_t first, int64_t share,
-                                 int64_t outputs) {
-  const auto fetch = [=](int64_t at, int64_t count) {
-    for (int64_t i = 0; i < count + 15; i += 16) prefetch(kernels.data, at + i);
-  };
-  if (kernels.output_step == taps)
-    return fetch((first + share) * kernels.input_step, outputs * taps);
-  for (int64_t output = share; output < outputs; output += staged_kernels) {
-    fetch(first * taps + output * kernels.output_step, staged_kernels * taps);
-  }
-}
-
 HWY_FLATTEN inline void from_kernels(winograd::Kernels kernels, int64_t inputs, int64_t outputs,
                                      int64_t width, Points to) {
   constexpr int64_t widest = 4 * V::count;
@@ -112,9 +99,11 @@ HWY_FLATTEN inline void from_kernels(winograd::Kernels kernels, int64_t inputs, 
   for (int64_t first = 0; first < inputs; first += staged_kernels) {
     const int64_t count = std::min(staged_kernels, inputs - first);
     stage_kernels(kernels.from(first, 0), count, outputs, width, staged);
+    KernelFetcher upcoming(kernels.from(std::min(first + count, inputs - 1), 0), staged_kernels,
+                           outputs, count);
     for (int64_t i = 0; i < count; ++i) {
       const float* const kernel = staged + (i * taps + (kernels.flipped ? taps - 1 : 0)) * width;
-      prefetch_kernels(kernels, first + staged_kernels, i, outputs);
+      upcoming.fetch_share();
       for (int64_t j = 0; j < outputs; j += V::count) {
         float* next = to.data + (first + i) * width + j;
         transform_square<3, 6, kernel_to_points>(
