@@ -7,6 +7,7 @@
 #include <array>
 #include <optional>
 
+#include "backends/cpu/gemm/block_sums.h"
 #include "backends/cpu/gemm/dots.h"
 #include "backends/cpu/gemm/packed_strip.h"
 #include "backends/cpu/gemm/planning.h"
@@ -29,6 +30,8 @@ constexpr int64_t most_unpacked_rows = 48;
 struct Range {
   int64_t first;
   int64_t count;
+
+  [[nodiscard]] int64_t end() const { return first + count; }
 };
 
 template <class T>
@@ -37,7 +40,7 @@ class BlockedGemm {
   explicit BlockedGemm(const Gemm<T>& problem)
       : p_(problem),
         kernel_(Microkernel<T>::active()),
-        depth_step_(even_part(p_.depth, pass_depth())),
+        depth_step_(std::min(p_.depth, even_part(p_.depth, pass_depth(), unrolled_depth))),
         borrows_b_(borrows_b()),
         width_(borrows_b_ ? kernel_.borrowed_width(p_.rows, p_.columns)
                           : kernel_.panel_width(p_.columns)) {
@@ -159,29 +162,67 @@ class BlockedGemm {
   }
 
   /// Those that come next. A model's other layers have pushed them out of the caches.
-  [[nodiscard]] std::span<const T> kept_after(const T* kept, int64_t k, Range columns) const {
-    if (k + depth_step_ < p_.depth) return kept_block(kept, k + depth_step_, columns.first);
-    const int64_t next = columns.first + columns.count;
-    return next < p_.columns ? kept_block(kept, 0, next) : std::span<const T>();
+  [[nodiscard]] UpcomingRows kept_after(const T* kept, int64_t k, Range columns) const {
+    const bool is_last_pass = k + depth_step_ >= p_.depth;
+    if (is_last_pass && columns.end() == p_.columns) return {};
+    const std::span<const T> next = is_last_pass ? kept_block(kept, 0, columns.end())
+                                                 : kept_block(kept, k + depth_step_, columns.first);
+    return {next.data(), 1, std::ssize(next), 0};
+  }
+
+  /// What the pass from `k` will pack of `b`, or of A's transpose.
+  [[nodiscard]] UpcomingRows packed_from(Matrix<T> b, int64_t k, Range columns) const {
+    const int64_t depth = std::min(depth_step_, p_.depth - k);
+    if (depth <= 0) return {};
+    const T* const data = b.from(k, columns.first).data;
+    if (b.column_step == 1) return {data, depth, columns.count, b.row_step};
+    if (b.row_step == 1) return {data, columns.count, depth, b.column_step};
+    return {};
+  }
+
+  /// What is read after one strip of a block, in the pass from `k`.
+  [[nodiscard]] Upcoming after(Range strip, int64_t k, Range rows, Range columns,
+                               const T* kept) const {
+    const bool is_last = strip.end() == rows.end();
+    Upcoming next;
+    if (packs_a()) {
+      const int64_t row = is_last ? rows.first : strip.end();
+      next.a = packed_from(p_.a.transposed(), is_last ? k + depth_step_ : k,
+                           {row, std::min(PackedStrip<T>::most_rows, rows.end() - row)});
+    }
+    // Fewer rows leave no time between their own reads to fetch in.
+    if (!is_last || borrows_b_ || rows.count <= most_streaming_rows) return next;
+    if (kept == nullptr) {
+      next.b = packed_from(p_.b, k + depth_step_, columns);
+    } else if (is_near_layer()) {
+      next.b = kept_after(kept, k, columns);
+    }
+    return next;
+  }
+
+  /// Whether a block of C has others beside it, is revisited often, and stays in the caches.
+  [[nodiscard]] bool sums_apart() const {
+    return block_columns_ < p_.columns && p_.depth > 3 * kernel_.pass_depth &&
+           block_rows_ * block_columns_ <= 4 * kernel_.panel_block;
   }
 
   void run_block(Range rows, Range columns, const T* kept) const {
     const bool packs_b = kept == nullptr && !borrows_b_;
-    // Fewer rows leave no time between their own reads to fetch in.
-    const bool fetches_kept =
-        kept != nullptr && is_near_layer() && rows.count > most_streaming_rows;
     const Scratch<T> packed_b(packs_b ? depth_step_ * round_up(columns.count, width_) : 0);
+    const BlockSums<T> sums(
+        {p_.c + rows.first * p_.columns + columns.first, rows.count, columns.count, p_.columns},
+        sums_apart(), p_.accumulates);
     std::optional<PackedStrip<T>> packed_a;
     if (packs_a()) packed_a.emplace(depth_step_);
-    const int64_t strip =
+    const int64_t height =
         even_part(rows.count, packed_a ? PackedStrip<T>::most_rows : strip_rows, 12);
-    const Vector<int64_t> a_columns =
-        spaced_offsets(depth_step_, packed_a ? PackedStrip<T>::column_step : p_.a.column_step);
+    const int64_t column_step = packed_a ? PackedStrip<T>::column_step : p_.a.column_step;
+    const Vector<int64_t> a_columns = spaced_offsets(depth_step_, column_step);
     std::array<int64_t, strip_rows> a_rows;
     std::array<int64_t, strip_rows> c_rows;
-    for (int64_t i = 0; i < std::min(strip, rows.count); ++i) {
+    for (int64_t i = 0; i < std::min(height, rows.count); ++i) {
       a_rows[i] = packed_a ? packed_a->row_offset(i) : i * p_.a.row_step;
-      c_rows[i] = i * p_.columns;
+      c_rows[i] = i * sums.row_step();
     }
 
     for (int64_t k = 0; k < p_.depth; k += depth_step_) {
@@ -194,23 +235,24 @@ class BlockedGemm {
         panels = {kept_block(kept, k, columns.first).data(), columns.count, width_, width_,
                   depth * width_};
       }
-      for (int64_t row = rows.first; row < rows.first + rows.count; row += strip) {
-        const int64_t count = std::min(strip, rows.first + rows.count - row);
+      for (int64_t row = rows.first; row < rows.end(); row += height) {
+        const Range strip{row, std::min(height, rows.end() - row)};
         const Matrix<T> a = p_.a.from(row, k);
-        if (packed_a) packed_a->pack(a, count, depth);
-        if (fetches_kept && row + count == rows.first + rows.count) {
-          panels.upcoming = kept_after(kept, k, columns);
-        }
-        kernel_.multiply({packed_a ? packed_a->data() : a.data, std::span(a_rows).first(count),
-                          std::span(a_columns).first(depth), is_near_layer()},
-                         panels, target(row, columns.first, c_rows.data(), k == 0));
+        if (packed_a) packed_a->pack(a, strip.count, depth);
+        Upcoming upcoming = after(strip, k, rows, columns, kept);
+        panels.upcoming = &upcoming;
+        kernel_.multiply(
+            {packed_a ? packed_a->data() : a.data, std::span(a_rows).first(strip.count),
+             std::span(a_columns).first(depth), column_step, is_near_layer()},
+            panels, target(sums.row(row - rows.first), c_rows.data(), columns.first, k == 0));
       }
     }
+    sums.write_back();
   }
 
-  [[nodiscard]] Target<T> target(int64_t row, int64_t column, const int64_t* rows,
+  [[nodiscard]] Target<T> target(T* data, const int64_t* rows, int64_t column,
                                  bool is_first_pass) const {
-    return {.data = p_.c + row * p_.columns + column,
+    return {.data = data,
             .rows = rows,
             .accumulates = p_.accumulates || !is_first_pass,
             .alpha = p_.alpha,

@@ -3,11 +3,17 @@
 #include <cstdint>
 #include <span>
 
+#include "backends/cpu/gemm/upcoming.h"
+
 namespace weft::cpu {
 
 inline constexpr int64_t l1_bytes = int64_t{32} * 1024;
 /// The hardware fetches ahead in about this many rows of a matrix at once.
 inline constexpr int64_t streamed_depth = 32;
+/// The height of the usual tile.
+inline constexpr int band_rows = 6;
+/// The fastest tiles take this many steps along the depth at a time, and need a multiple of it.
+inline constexpr int unrolled_depth = 4;
 
 /// A strided matrix. Steps are in elements.
 template <class T>
@@ -33,8 +39,8 @@ struct Panels {
   int64_t panel_step;
   /// Whether nothing may be read past the last column. Otherwise rows are read as whole vectors.
   bool is_borrowed = false;
-  /// Packed panels that will be wanted next. Each tile fetches a share of them.
-  std::span<const T> upcoming{};
+  /// What the tiles fetch meanwhile if A's columns are evenly spaced; or null.
+  Upcoming* upcoming = nullptr;
 
   /// The panels of `b`, where it lies. Its rows are contiguous.
   [[nodiscard]] static Panels borrowed(Matrix<T> b, int64_t columns, int64_t width) {
@@ -54,6 +60,8 @@ struct Gathered {
   const T* data;
   std::span<const int64_t> rows;
   std::span<const int64_t> columns;
+  /// If not 0, `columns[k]` is `k` times this. Tiles that need not look it up are a little faster.
+  int64_t column_step = 0;
   /// Whether it is likely to be in a cache. To fetch around each tile then only costs time.
   bool is_near = false;
 };

@@ -64,7 +64,7 @@ class PackedFactor {
         b.data += k * b.row_step;
         for (int64_t row = 0; row < sizes.rows; row += strip_rows) {
           const auto rows = std::span(a_rows).first(std::min(strip_rows, sizes.rows - row));
-          kernel_.multiply({a.from(row, k).data, rows, depth}, b,
+          kernel_.multiply({a.from(row, k).data, rows, depth, column_step_}, b,
                            {c + row * c_step + column, c_rows.data(), accumulates || k > 0});
         }
       }

@@ -11,12 +11,11 @@
 namespace weft::cpu {
 
 /// A strip of a transposed left-hand factor, copied so that each tile's rows are one run of memory.
-/// Where it lies, a tile would use a little of one more cache line at each step.
+/// Where it lies, a tile would use a little of one more cache line at each step. A tile of
+/// another height than `band_rows` is right too, and reads several bands.
 template <class T>
 class PackedStrip {
  public:
-  /// The height of the usual tile. Another height is right too, and reads several bands.
-  static constexpr int64_t band_rows = 6;
   /// More would push the panels of B out of L2.
   static constexpr int64_t most_rows = strip_rows / 2;
   static constexpr int64_t column_step = band_rows;

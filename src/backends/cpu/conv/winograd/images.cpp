@@ -133,7 +133,7 @@ class ManyTiles {
       const Points kernels = kernels_.row(outputs.first / width_ * p_.inputs + input);
       const auto steps = std::span(steps_).first(std::min(depth_, p_.inputs - input));
       for (int64_t point = 0; point < points; ++point) {
-        kernel_.multiply({patches.at(point) + input, patch_rows, steps},
+        kernel_.multiply({patches.at(point) + input, patch_rows, steps, 1},
                          {kernels.at(point), columns, width_, width_, p_.inputs * width_},
                          {results.at(point), result_rows.data(), input > 0});
       }
