@@ -24,6 +24,28 @@ struct Piece {
   [[nodiscard]] Alias infer(Inputs /*in*/) const { return place; }
 };
 
+/// Whether the strides that say anything fall from each dimension in `order` to the next.
+bool is_ordered(const Layout& x, const Dims& order) {
+  int64_t previous = INT64_MAX;
+  for (const int64_t d : order) {
+    if (x.shape[d] <= 1 || x.strides[d] == 0) continue;
+    if (x.strides[d] > previous) return false;
+    previous = x.strides[d];
+  }
+  return true;
+}
+
+/// `cat`, with the result's dimensions in this `order` in memory if the parts' are.
+Tensor cat_in_order(std::vector<Tensor> parts, int dim, const Dims& order) {
+  const auto follows = [&](const Tensor& part) { return is_ordered(impl(part), order); };
+  if (std::ranges::is_sorted(order) || !std::ranges::all_of(parts, follows))
+    return cat(std::move(parts), dim);
+  Dims places = order;
+  for (int i = 0; i < order.size(); ++i) places[order[i]] = i;
+  for (Tensor& part : parts) part = part.permute(order);
+  return cat(std::move(parts), places[dim]).permute(places);
+}
+
 /// One node for all the pieces of a tensor. With a node each, every piece's gradient would be as
 /// large as the whole.
 class Cut final : public Node {
@@ -32,7 +54,7 @@ class Cut final : public Node {
                      std::span<const Tensor> pieces) {
     Edge whole = is_grad_enabled() ? edge_of(x) : Edge{};
     if (!whole.target || pieces.empty()) return;
-    const Ref node(new Cut(op, dim, pieces[0].dim() < x.dim()));
+    const Ref node(new Cut(op, dim, pieces[0].dim() < x.dim(), memory_order(impl(x))));
     node->inputs.push_back(std::move(whole));
     node->outputs.reserve(pieces.size());
     for (const Tensor& piece : pieces) {
@@ -53,17 +75,20 @@ class Cut final : public Node {
       parts.push_back(g.defined() ? std::move(g) : zero.expand(outputs[parts.size()].shape));
     }
     step.input_gradients[0] =
-        drops_dim_ ? stack(std::move(parts), dim_) : cat(std::move(parts), dim_);
+        drops_dim_ ? stack(std::move(parts), dim_) : cat_in_order(std::move(parts), dim_, order_);
   }
 
  private:
-  Cut(std::string_view op, int dim, bool drops_dim) : op_(op), dim_(dim), drops_dim_(drops_dim) {
+  Cut(std::string_view op, int dim, bool drops_dim, const Dims& order)
+      : op_(op), dim_(dim), drops_dim_(drops_dim), order_(order) {
     take_next_sequence();
   }
 
   std::string_view op_;
   int dim_;
   bool drops_dim_;
+  /// Of the whole in memory. A gradient in that order goes back through its views with no copy.
+  Dims order_;
 };
 
 std::vector<Tensor> cut(std::string_view op, const Tensor& x, int dim,
@@ -113,17 +138,6 @@ struct Cat {
     }
   }
 };
-
-/// Whether the strides that say anything fall from each dimension in `order` to the next.
-bool is_ordered(const Layout& x, const Dims& order) {
-  int64_t previous = INT64_MAX;
-  for (const int64_t d : order) {
-    if (x.shape[d] <= 1 || x.strides[d] == 0) continue;
-    if (x.strides[d] > previous) return false;
-    previous = x.strides[d];
-  }
-  return true;
-}
 
 }  // namespace
 
