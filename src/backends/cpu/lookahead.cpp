@@ -8,6 +8,10 @@
 namespace weft::cpu {
 
 void Lookahead::fetch(int64_t offset, int64_t bytes) const {
+#ifdef __x86_64__
+  // AMD's hardware keeps ahead by itself, and this only gets in its way.
+  if (__builtin_cpu_is("amd")) return;
+#endif
   constexpr int64_t line = 64;
   constexpr int64_t page = 4096;
   constexpr int64_t span_bytes = 4 * page;

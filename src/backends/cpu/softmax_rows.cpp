@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "backends/cpu/prefetch.h"
 #include "backends/cpu/simd/isa.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,24 +20,38 @@ HWY_INLINE T largest_of(const T* x, int64_t count) {
                          [=](int64_t i, int64_t n) { return Lanes<T>::load(x + i, n); });
 }
 
+/// The sum of `power(i, n)` over a row. The exponentials leave the bus idle, so meanwhile it
+/// fetches what follows each of `rows`. The hardware sees shorter rows coming, and longer ones
+/// would not stay in L2.
+template <class T, class Power, class... Rows>
+HWY_INLINE T sum_of_powers(int64_t count, const Power& power, Rows... rows) {
+  const int64_t bytes = count * int64_t{sizeof(T)};
+  if (bytes < 512 || bytes > int64_t{256} * 1024) return sum_over<T>(count, power);
+  return sum_over<T>(count, [=](int64_t i, int64_t n) {
+    (prefetch(rows, count + i), ...);
+    return power(i, n);
+  });
+}
+
 template <class T>
 HWY_FLATTEN LogSumExp<T> log_sum_exp(const T* x, int64_t count) {
   const T largest = largest_of(x, count);
-  const T sum = sum_over<T>(count, [=](int64_t i, int64_t n) {
+  const auto power = [=](int64_t i, int64_t n) {
     return exp_of_negative(Lanes<T>::load(x + i, n) - largest);
-  });
-  return {largest, std::log(sum)};
+  };
+  return {largest, std::log(sum_of_powers<T>(count, power, x))};
 }
 
 template <class T>
 HWY_FLATTEN void softmax(const T* x, T* y, int64_t count, T scale) {
   using V = Lanes<T>;
   const T largest = largest_of(x, count);
-  const T factor = scale / sum_over<T>(count, [=](int64_t i, int64_t n) {
-                     const V power = exp_of_negative(V::load(x + i, n) - largest);
-                     power.store(y + i, n);
-                     return power;
-                   });
+  const auto stored_power = [=](int64_t i, int64_t n) {
+    const V power = exp_of_negative(V::load(x + i, n) - largest);
+    power.store(y + i, n);
+    return power;
+  };
+  const T factor = scale / sum_of_powers<T>(count, stored_power, x, y);
   for_each_vector<T>(count,
                      [=](int64_t i, int64_t n) { (V::load(y + i, n) * factor).store(y + i, n); });
 }
