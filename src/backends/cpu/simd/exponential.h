@@ -92,9 +92,11 @@ HWY_INLINE Lanes<T> times_power_of_two(Lanes<T> x, Lanes<T> rounded) {
   }
 #else
   // Two factors, since the power itself may be out of range while the result is not.
-  const auto exponent = integer_in(rounded);
-  const decltype(exponent) half = hn::ShiftRight<1>(exponent.raw);
-  return x * power_of_two<T>(half) * power_of_two<T>(exponent - half);
+  using Bits = Lanes<hwy::MakeUnsigned<T>>;
+  const Bits both = rounded.template bits_as<hwy::MakeUnsigned<T>>() + 2 * RealFormat<T>::bias;
+  const Bits half = hn::ShiftRight<1>(both.raw);
+  return x * as_exponent(half.template bits_as<T>()) *
+         as_exponent((both - half).template bits_as<T>());
 #endif
 }
 
