@@ -77,6 +77,19 @@ TEST(Shapes, PiecesShareOneStepOfBackward) {
   }
 }
 
+TEST(Shapes, PiecesGiveBackAGradientInTheOrderOfTheWhole) {
+  const Tensor x = arange(120.0).view({4, 5, 6}).requires_grad_();
+  for (const Dims& order : {Dims{1, 0, 2}, Dims{2, 0, 1}, Dims{1, 2, 0}}) {
+    for (int dim = 0; dim < 3; ++dim) {
+      const Tensor whole = x.permute(order);
+      const std::vector<Tensor> pieces = chunk(whole, 2, dim);
+      const Tensor g = grad(pieces, whole, {.grad_outputs = {pieces[0] * 2, pieces[1] * 2}});
+      EXPECT_IDENTICAL(g, whole * 2);
+      EXPECT_EQ(g.strides(), whole.strides());
+    }
+  }
+}
+
 TEST(Shapes, WritesToPiecesAndDiagonalsAreTracked) {
   const Tensor leaf = ones({2, 2}, {.requires_grad = true});
   const Tensor x = leaf.clone();

@@ -96,6 +96,16 @@ WEFT_ROWS(fast_paths) {
   ROW(addmm, "torch.addmm(a, b.mT, c)", addmm(a, b->transpose(0, 1), c))
       .slack(16)
       .on(wide_floats, "[3] [29,37] [29,3]; [17] [131,133] [131,17]");
+  // Tiles that step along A's rows or its bands, and so need a depth in fours.
+  ROW(addmm, "torch.addmm(a, b, c), torch.addmm(a, b.mT, c)",
+      {addmm(a, b, c), addmm(a, b->transpose(0, 1), c)})
+      .slack(16)
+      .on(wide_floats, "[157] [132,132] [132,157]");
+  // Blocks of the result that are summed apart from it, from a bias or from a whole addend.
+  ROW(addmm, "torch.addmm(a, b, c)", addmm(a, b, c))
+      .is(Row::heavy)
+      .slack(64)
+      .on("[290] [49,1540] [1540,290]; [49,290] [49,1540] [1540,290]");
   // Blends whose rows are cut into pieces, some of which take no part in the gradient.
   ROW(interpolate, "F.interpolate(a, (2, 9001), mode='bilinear')",
       interpolate(a, {.size = {2, 9001}, .mode = InterpolateMode::bilinear}))
@@ -150,6 +160,10 @@ WEFT_ROWS(fast_paths) {
   ROW(cumsum, "a.cumsum(1), a.cumprod(1)", {cumsum(a, 1), cumprod(a, 1)})
       .slack(16)
       .on(wide_floats, "[3,9,2]:0.8..1.2; [3,9,3]:0.8..1.2; [1,67,601]:0.9..1.1");
+  // Softmax of rows that fetch the next one, and of rows too long to.
+  ROW(softmax, "a.softmax(1), a.log_softmax(1)", {softmax(a, 1), log_softmax(a, 1)})
+      .slack(4)
+      .on("[3,131]; [2,65541]");
   // Softmax with the lanes across its dimension.
   ROW(softmax, "a.softmax(1), a.log_softmax(1)", {softmax(a, 1), log_softmax(a, 1)})
       .slack(4)

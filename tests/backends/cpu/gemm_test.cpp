@@ -67,6 +67,12 @@ TEST(Gemm, EdgeTilesOfEverySize) {
   check_corners(5, sizes);
 }
 
+TEST(Gemm, TilesThatStepAlongTheDepth) {
+  std::vector<Size2d> sizes;
+  for (int m = 1; m <= 17; ++m) sizes.insert(sizes.end(), {{m, 128}, {128 + m, 157}});
+  for (const int depth : {4, 132}) check_corners(depth, sizes);
+}
+
 TEST(Gemm, EveryShallowDepth) {
   for (int depth = 1; depth <= 67; ++depth)
     check_corners(depth, {{1, 1}, {1, 19}, {19, 1}, {7, 19}});
@@ -139,6 +145,8 @@ TEST(Gemm, AcrossBlocksOfDepthRowsAndColumns) {
   check_corners(9, {{1, 1100}, {7, 513}, {13, 1100}, {64, 640}});
   check_corners(9, {{1100, 1}, {513, 7}, {1100, 37}});
   check_corners(530, {{101, 610}});
+  // Deep enough that each block is summed apart.
+  check_corners(1540, {{53, 290}});
   // Up to these many rows go by dots, stream a large B, and read a small one in place.
   check_corners(300, {{5, 141}, {8, 141}, {9, 141}, {24, 461}, {25, 461}, {48, 141}, {49, 141}});
   // Streamed from main memory.

@@ -22,9 +22,9 @@ class BlockSums {
   };
 
   BlockSums(Block c, bool is_apart, bool accumulates)
-      : c_(c), space_(is_apart ? c.rows * odd_lines(c.columns) : 0), sums_(c) {
+      : c_(c), space_(is_apart ? c.rows * padded(c.columns) : 0), sums_(c) {
     if (!is_apart) return;
-    sums_ = {space_.data(), c.rows, c.columns, odd_lines(c.columns)};
+    sums_ = {space_.data(), c.rows, c.columns, padded(c.columns)};
     if (accumulates) copy(c_, sums_);
   }
 
@@ -36,6 +36,11 @@ class BlockSums {
   }
 
  private:
+  static int64_t padded(int64_t columns) {
+    constexpr int64_t floats = sizeof(T) / sizeof(float);
+    return odd_lines(columns * floats) / floats;
+  }
+
   static void copy(Block from, Block to) {
     for (int64_t i = 0; i < from.rows; ++i)
       std::copy_n(from.data + i * from.row_step, from.columns, to.data + i * to.row_step);

@@ -37,7 +37,8 @@ template <class T, bool Pairs>
 const TilesByRows<T>& sweeps_for(const Gathered<T>& a, const Panels<T>& b, bool fetches_b) {
   constexpr auto widths = std::make_index_sequence<most_vectors>();
   static constexpr auto listing = all_tiles<T, Pairs, TileKind{.sweeps = true}>(widths);
-  static constexpr auto borrowing = all_tiles<T, Pairs, TileKind{true, true}>(widths);
+  static constexpr auto borrowing =
+      all_tiles<T, Pairs, TileKind{.sweeps = true, .borrows = true}>(widths);
   static constexpr auto contiguous =
       tiles_of_width<T, Pairs, TileKind{.sweeps = true, .column_step = 1}, best_vectors>();
   static constexpr auto banded =

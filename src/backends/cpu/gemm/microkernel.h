@@ -39,7 +39,7 @@ struct Panels {
   int64_t panel_step;
   /// Whether nothing may be read past the last column. Otherwise rows are read as whole vectors.
   bool is_borrowed = false;
-  /// What the tiles fetch meanwhile if A's columns are evenly spaced; or null.
+  /// What to fetch meanwhile, or null. Only the tiles that look up no offsets do so.
   Upcoming* upcoming = nullptr;
 
   /// The panels of `b`, where it lies. Its rows are contiguous.
@@ -60,7 +60,8 @@ struct Gathered {
   const T* data;
   std::span<const int64_t> rows;
   std::span<const int64_t> columns;
-  /// If not 0, `columns[k]` is `k` times this. Tiles that need not look it up are a little faster.
+  /// If not 0, `columns[k]` is `k` times this. For 1 or `band_rows`, the usual tiles then look up
+  /// no offsets.
   int64_t column_step = 0;
   /// Whether it is likely to be in a cache. To fetch around each tile then only costs time.
   bool is_near = false;

@@ -46,7 +46,7 @@ struct TileKind {
 template <class T>
 struct NextRows {
   Gathered<T> a;
-  /// How many columns for each panel.
+  /// How many of their columns to fetch during each panel.
   int64_t share;
   int64_t k = 0;
 };
@@ -77,10 +77,14 @@ template <class T, int Rows, int Vectors>
 HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T>& c,
                            const TileTask<T>& task) {
   using V = Lanes<T>;
+  // Copies, or each store would have them read anew.
+  T* const origin = c.data + task.first_column;
+  const int64_t* const offsets = task.c_rows;
+  const int64_t rows = task.rows;
+  const int64_t width = task.last_width;
   // If a lambda that sees the sums is inlined late, GCC stores them at every step.
-  const auto for_each_sum =
-      [&sums, origin = c.data + task.first_column, offsets = task.c_rows, rows = task.rows ](
-          int64_t last_width, const auto& write) __attribute__((always_inline)) {
+  const auto for_each_sum = [&](int64_t last_width, const auto& write)
+      __attribute__((always_inline)) {
 #pragma GCC unroll 10
     for (int i = 0; i < Rows; ++i) {
       if (i > 0 && i == rows) break;
@@ -91,10 +95,9 @@ HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T
       }
     }
   };
-  const auto write_all =
-      [&, last_width = task.last_width ](const auto& write) __attribute__((always_inline)) {
+  const auto write_all = [&](const auto& write) __attribute__((always_inline)) {
     // Compiled twice, so that neither copy asks for each row whether the last vector is whole.
-    last_width == V::count ? for_each_sum(V::count, write) : for_each_sum(last_width, write);
+    width == V::count ? for_each_sum(V::count, write) : for_each_sum(width, write);
   };
 
   if (HWY_TARGET == HWY_AVX2 && c.accumulates && c.has_slack) {

@@ -133,7 +133,10 @@ class ManyTiles {
       const Points kernels = kernels_.row(outputs.first / width_ * p_.inputs + input);
       const auto steps = std::span(steps_).first(std::min(depth_, p_.inputs - input));
       for (int64_t point = 0; point < points; ++point) {
-        kernel_.multiply({patches.at(point) + input, patch_rows, steps, 1},
+        kernel_.multiply({.data = patches.at(point) + input,
+                          .rows = patch_rows,
+                          .columns = steps,
+                          .column_step = 1},
                          {kernels.at(point), columns, width_, width_, p_.inputs * width_},
                          {results.at(point), result_rows.data(), input > 0});
       }
