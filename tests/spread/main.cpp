@@ -22,7 +22,7 @@ namespace {
 constexpr int cores = 64;
 constexpr int steps = 5;
 /// A kernel fails if it leaves cores idle beside a piece of more seconds than this.
-constexpr double coarsest_allowed = 100e-6;
+constexpr double coarsest_allowed = 50e-6;
 
 double now() {
   return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();

@@ -32,10 +32,11 @@ class Blocks {
     return static_cast<double>(rows_in(band) * length_);
   }
 
-  /// Calls `body(block, its first element, its first channel, its band)`.
-  void for_each(const auto& body) const {
+  /// Calls `body(block, its first element, its first channel, its band)`, which reads
+  /// `passes` times as much as the block holds.
+  void for_each(int64_t passes, const auto& body) const {
     const int64_t across = ceil_div(channels_, block_channels_);
-    const int64_t cycles = band_rows_ * block_channels_ * length_ / 2;
+    const int64_t cycles = passes * band_rows_ * block_channels_ * length_ / 2;
     parallel_for(bands() * across, grain_for(cycles), [&](int64_t begin, int64_t end) {
       for (int64_t task = begin; task < end; ++task) {
         const int64_t band = task / across;
@@ -64,12 +65,19 @@ class Blocks {
   int64_t band_rows_;
 };
 
-/// For each channel, the sum over the bands of `term(band, channel)`.
-Vector<double> over_bands(const Blocks& blocks, const auto& term) {
+/// For each channel, the sum over the bands of `terms_of(band)(channel)`.
+Vector<double> over_bands(const Blocks& blocks, const auto& terms_of) {
   Vector<double> totals(static_cast<size_t>(blocks.channels()));
-  for (int64_t band = 0; band < blocks.bands(); ++band) {
-    for (int64_t c = 0; c < blocks.channels(); ++c) totals[c] += term(band, c);
-  }
+  const int64_t grain = std::max<int64_t>(grain_for(2 * blocks.bands()), 8);
+  parallel_for(blocks.channels(), grain, [&](int64_t begin, int64_t end) {
+    // Its own, so that no cache line goes back and forth between threads.
+    Vector<double> sums(static_cast<size_t>(end - begin));
+    for (int64_t band = 0; band < blocks.bands(); ++band) {
+      const auto term = terms_of(band);
+      for (int64_t c = begin; c < end; ++c) sums[c - begin] += term(c);
+    }
+    std::ranges::copy(sums, totals.begin() + begin);
+  });
   return totals;
 }
 
@@ -79,7 +87,7 @@ void find_moments(const Blocks& blocks, const T* x, T* moments) {
   const int64_t channels = blocks.channels();
   const Scratch<T> means(blocks.bands() * channels);
   const Scratch<T> squares(blocks.bands() * channels);
-  blocks.for_each([&](ChannelBlock block, int64_t at, int64_t channel, int64_t band) {
+  blocks.for_each(2, [&](ChannelBlock block, int64_t at, int64_t channel, int64_t band) {
     T* const mean = &means[band * channels + channel];
     T* const square = &squares[band * channels + channel];
     // Summed from each channel's first element, so that a large mean adds no rounding error.
@@ -90,12 +98,15 @@ void find_moments(const Blocks& blocks, const T* x, T* moments) {
     loops.sum_squares(block, x + at, mean, square);
   });
 
-  const Vector<double> mean = over_bands(blocks, [&](int64_t band, int64_t c) {
-    return means[band * channels + c] * (blocks.count_in(band) / blocks.count());
+  const Vector<double> mean = over_bands(blocks, [&](int64_t band) {
+    const double share = blocks.count_in(band) / blocks.count();
+    return [share, own = &means[band * channels]](int64_t c) { return own[c] * share; };
   });
-  const Vector<double> spread = over_bands(blocks, [&](int64_t band, int64_t c) {
-    const double apart = means[band * channels + c] - mean[c];
-    return squares[band * channels + c] + apart * apart * blocks.count_in(band);
+  const Vector<double> spread = over_bands(blocks, [&](int64_t band) {
+    return [&, first = band * channels, count = blocks.count_in(band)](int64_t c) {
+      const double apart = means[first + c] - mean[c];
+      return squares[first + c] + apart * apart * count;
+    };
   });
   for (int64_t c = 0; c < channels; ++c) {
     moments[c] = static_cast<T>(mean[c]);
@@ -124,12 +135,14 @@ void find_gradients(const kernel::BatchNormBackward& op, const T* g, const T* x,
   const Vector<T> zeros(static_cast<size_t>(channels));
   const Scratch<T> sums(blocks.bands() * channels);
   const Scratch<T> products(blocks.bands() * channels);
-  blocks.for_each([&](ChannelBlock block, int64_t at, int64_t c, int64_t band) {
+  blocks.for_each(3, [&](ChannelBlock block, int64_t at, int64_t c, int64_t band) {
     loops.sum_products(block, g + at, x + at, mean + c, &products[band * channels + c]);
     loops.sum(block, g + at, &zeros[c], &sums[band * channels + c]);
   });
   const auto totals_of = [&](const Scratch<T>& parts) {
-    return over_bands(blocks, [&](int64_t band, int64_t c) { return parts[band * channels + c]; });
+    return over_bands(blocks, [&](int64_t band) {
+      return [own = &parts[band * channels]](int64_t c) { return own[c]; };
+    });
   };
   const Vector<double> sum = totals_of(sums);
   const Vector<double> product = totals_of(products);
@@ -147,7 +160,7 @@ void find_gradients(const kernel::BatchNormBackward& op, const T* g, const T* x,
   if (out.optional(0) == nullptr) return;
 
   const StagedOutput dx(out[0], working_layout(out[0]));
-  blocks.for_each([&](ChannelBlock block, int64_t at, int64_t c, int64_t /*band*/) {
+  blocks.for_each(2, [&](ChannelBlock block, int64_t at, int64_t c, int64_t /*band*/) {
     T* const to = dx.data<T>() + at;
     if (op.own_moments) {
       loops.rescale(block, x + at, mean + c, &slope[c], &shift[c], g + at, &scale[c], to);
@@ -175,10 +188,11 @@ void run(const kernel::BatchNorm& op, Views in, Views out) {
     const Vector<T> scale = scales_of<T>(in[2], op.eps, in.optional(3));
     const Vector<T> zeros(in.optional(4) != nullptr ? 0 : scale.size());
     const T* const bias = in.optional(4) != nullptr ? in[4].as<T>() : zeros.data();
-    Blocks(in[0].shape).for_each([&](ChannelBlock block, int64_t at, int64_t c, int64_t /*band*/) {
-      rescale(block, x.data<T>() + at, in[1].as<T>() + c, &scale[c], bias + c, nullptr, nullptr,
-              y.data<T>() + at);
-    });
+    Blocks(in[0].shape)
+        .for_each(1, [&](ChannelBlock block, int64_t at, int64_t c, int64_t /*band*/) {
+          rescale(block, x.data<T>() + at, in[1].as<T>() + c, &scale[c], bias + c, nullptr, nullptr,
+                  y.data<T>() + at);
+        });
   });
   y.write_back();
 }

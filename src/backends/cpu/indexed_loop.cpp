@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "core/parallel.h"
+#include "weft/core/threads.h"
 
 namespace weft::cpu {
 namespace {
@@ -50,6 +51,17 @@ void add_offsets(const Addressing& addressing, const View& index, int64_t size, 
       offsets[i] = (is_first ? 0 : offsets[i]) + (value < 0 ? value + size : value) * stride;
     }
   });
+}
+
+constexpr int64_t line_elements = 16;
+/// To find a row's group takes about as long as to write this many cache lines of it.
+constexpr int64_t lines_worth_a_hash = 4;
+
+/// It is mixed twice, since once would bunch the multiples of some strides.
+int64_t group_of(int64_t offset, int64_t groups) {
+  constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15;
+  const uint64_t mixed = offset * golden_ratio;
+  return static_cast<int64_t>(((mixed ^ mixed >> 32) * golden_ratio >> 32) * groups >> 32);
 }
 
 }  // namespace
@@ -164,6 +176,30 @@ std::optional<int> IndexedLoop::axis_to_share() const {
   return best;
 }
 
+void IndexedLoop::walk_share(int shared, int64_t begin, int64_t end, Body body) const {
+  Axes part = axes_;
+  part[shared].size = end - begin;
+  Cursor start;
+  start.advance(axes_[shared].step, begin);
+  walk(part, start, 0, count_ / axes_[shared].size * (end - begin), body);
+}
+
+void IndexedLoop::write_by_destination(int shared, int64_t shares, int64_t groups,
+                                       Body body) const {
+  const int64_t size = axes_[shared].size;
+  parallel_for(shares * groups, 1, [&](int64_t begin, int64_t end) {
+    for (int64_t task = begin; task < end; ++task) {
+      const int64_t share = task / groups;
+      const auto own_rows = [&, group = task % groups](const Sheet& sheet) {
+        sheet.for_each_row([&](const Row& row) {
+          if (group_of(row.offsets[row.start.offsets], groups) == group) body({row, 1, {}});
+        });
+      };
+      walk_share(shared, size * share / shares, size * (share + 1) / shares, own_rows);
+    }
+  });
+}
+
 void IndexedLoop::write(Body body) const {
   const std::optional<int> shared = axis_to_share();
   if (!shared) {
@@ -171,16 +207,20 @@ void IndexedLoop::write(Body body) const {
     return;
   }
   const Axis& axis = axes_[*shared];
-  const int64_t per_entry = count_ / axis.size;
   // A thread's share spans a cache line of `x` or more, so that threads rarely write to one line.
-  const int64_t grain = std::max(grain_for(per_entry), 16 / axis.step.x);
-  parallel_for(axis.size, grain, [&](int64_t begin, int64_t end) {
-    Axes part = axes_;
-    part[*shared].size = end - begin;
-    Cursor start;
-    start.advance(axis.step, begin);
-    walk(part, start, 0, per_entry * (end - begin), body);
-  });
+  const int64_t grain = std::max(grain_for(count_ / axis.size), line_elements / axis.step.x);
+  const int64_t shares = axis.size / grain;
+
+  const int64_t threads = std::min<int64_t>(count_ / grain_for(2), get_num_threads());
+  const bool leaves_most_idle = threads >= 2 * std::max(shares, lines_worth_a_hash);
+  const bool moves_long_rows =
+      axes_[0].step.offsets == 0 && axes_[0].size >= lines_worth_a_hash * line_elements;
+  if (leaves_most_idle && moves_long_rows) {
+    const int64_t wide_shares = std::max<int64_t>(shares / lines_worth_a_hash, 1);
+    return write_by_destination(*shared, wide_shares, threads / wide_shares, body);
+  }
+  parallel_for(axis.size, grain,
+               [&](int64_t begin, int64_t end) { walk_share(*shared, begin, end, body); });
 }
 
 }  // namespace weft::cpu

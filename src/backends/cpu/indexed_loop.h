@@ -80,6 +80,11 @@ class IndexedLoop {
   void plan_axes(const Dims& follows, const Layout& x, const Layout& grid, const Layout& offsets);
   [[nodiscard]] std::optional<int> axis_to_share() const;
   void walk(const Axes& axes, Cursor at, int64_t begin, int64_t end, Body body) const;
+  /// Walks these entries of the `shared` axis, and all of the others.
+  void walk_share(int shared, int64_t begin, int64_t end, Body body) const;
+  /// For more threads than that axis has shares, as for an embedding's gradient. A task takes one
+  /// share of the rows that go to one group of places, and passes over the rest.
+  void write_by_destination(int shared, int64_t shares, int64_t groups, Body body) const;
 
   /// What the indices add to a place in `x`, in units of `scale_`. A lone index needs no table.
   const int64_t* offsets_ = nullptr;

@@ -67,6 +67,27 @@ TEST(ManyThreads, MultiplyPoolAndAttendToTheSameBits) {
   }));
 }
 
+TEST(ManyThreads, NormaliseABatchToTheSameBits) {
+  // So many bands and channels that threads also share out their totals.
+  expect_same_bits(both_ways({544, 1030}, {1030}, [](const Tensor& x, const Tensor& w) {
+    return batch_norm(x, {}, {}, w, w, {.training = true});
+  }));
+}
+
+TEST(ManyThreads, ScatterRowsToTheSameBits) {
+  for (const int64_t width : {70, 131}) {
+    expect_same_bits(both_ways({50, width}, {1}, [](const Tensor& table, const Tensor& w) {
+      return embedding(randint(50, {30, 100}), table) * w;
+    }));
+  }
+  // A negative index and a positive one name each row, and the last to write it wins.
+  expect_same_bits([] {
+    Tensor table = zeros({50, 70});
+    table.set({randint(100, {3000}) - 50}, randn({3000, 70}));
+    return std::vector{table};
+  });
+}
+
 TEST(ManyThreads, StepAnOptimizerToTheSameBits) {
   expect_same_bits([] {
     std::vector<Tensor> parameters;
