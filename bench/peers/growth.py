@@ -52,7 +52,7 @@ def main() -> None:
         )
         print(
             f"{name:18}{theirs:9.0f}{peak:9.0f}{peak / theirs:9.2f}"
-            f"{large_time / time:12.1f}{large_peak / peak:12.1f}{alone / time:16.2f}",
+            f"{large_time / time:12.2f}{large_peak / peak:12.1f}{alone / time:16.2f}",
             flush=True,
         )
 
