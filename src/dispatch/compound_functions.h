@@ -47,10 +47,16 @@ WEFT_COMPOUND N log1pexp(N x) {
   return where(x > 0, x, 0) + log1p(exp(-abs(x)));
 }
 
+/// A back end may overload it.
+template <class N>
+WEFT_COMPOUND N one_plus_exp(N x) {
+  return 1 + exp(x);
+}
+
 /// `x * sigmoid(gate)`
 template <class N>
 WEFT_COMPOUND N gated(N x, N gate) {
-  return x / (1 + exp(-gate));
+  return x / one_plus_exp(-gate);
 }
 
 /// The slope of `gated` in `x`, given the gate's own.

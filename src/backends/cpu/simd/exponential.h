@@ -100,6 +100,22 @@ HWY_INLINE Lanes<T> times_power_of_two(Lanes<T> x, Lanes<T> rounded) {
 #endif
 }
 
+/// exp(x) = 2^n exp(r), with |r| <= log(2) / 2.
+template <class T>
+struct ExpParts {
+  /// `n` plus the rounder.
+  Lanes<T> rounded;
+  Lanes<T> r;
+};
+
+template <class T>
+HWY_INLINE ExpParts<T> reduced_by_ln2(Lanes<T> x, T rounder) {
+  using F = RealFormat<T>;
+  const Lanes<T> rounded = fma(x, std::numbers::log2e_v<T>, rounder);
+  const Lanes<T> n = rounded - rounder;
+  return {rounded, fma(n, -F::ln2_low, fma(n, -F::ln2_high, x))};
+}
+
 template <class T>
 HWY_INLINE Lanes<T> exp(Lanes<T> x) {
   using F = RealFormat<T>;
@@ -107,10 +123,7 @@ HWY_INLINE Lanes<T> exp(Lanes<T> x) {
   constexpr T limit = F::single ? 105 : 746;
   x = at_least(at_most(x, limit), -limit);
 
-  // exp(x) = 2^n exp(r), with |r| <= log(2) / 2.
-  const Lanes<T> rounded = fma(x, std::numbers::log2e_v<T>, F::rounder);
-  const Lanes<T> n = rounded - F::rounder;
-  const Lanes<T> r = fma(n, -F::ln2_low, fma(n, -F::ln2_high, x));
+  const auto [rounded, r] = reduced_by_ln2(x, F::rounder);
   static constexpr auto terms = series<T, (F::single ? 8 : 14)>(inverse_factorial);
   return times_power_of_two(polynomial(r, terms), rounded);
 }
@@ -123,13 +136,21 @@ HWY_INLINE Lanes<T> exp_of_negative(Lanes<T> x) {
   constexpr int lift = 64;
   static constexpr auto terms =
       series<T, (F::single ? 8 : 14)>([](int k) { return inverse_factorial(k) * 0x1p-64L; });
-  constexpr T rounder = F::rounder + F::bias + lift;
-
-  const Lanes<T> rounded = fma(x, std::numbers::log2e_v<T>, rounder);
-  const Lanes<T> n = rounded - rounder;
-  const Lanes<T> r = fma(n, -F::ln2_low, fma(n, -F::ln2_high, x));
+  const auto [rounded, r] = reduced_by_ln2(x, F::rounder + F::bias + lift);
   const Mask<T> vanishes = x < (F::single ? -105 : -746);
   return hn::IfThenZeroElse(vanishes.raw, (polynomial(r, terms) * as_exponent(rounded)).raw);
+}
+
+/// The bits of `1 + exp(x)` in fewer steps, since a tiny power would be lost in the sum anyway.
+template <class T>
+HWY_INLINE Lanes<T> one_plus_exp(Lanes<T> x) {
+  using F = RealFormat<T>;
+  x = at_least(at_most(x, T{F::single ? 89 : 710}), T{-64});
+  // The series is doubled and the power halved, so that the power itself never overflows.
+  static constexpr auto terms =
+      series<T, (F::single ? 8 : 14)>([](int k) { return 2 * inverse_factorial(k); });
+  const auto [rounded, r] = reduced_by_ln2(x, F::rounder + F::bias - 1);
+  return fma(polynomial(r, terms), as_exponent(rounded), 1);
 }
 
 /// log(x) = n log(2) + f - correction, where `n` and `f` are exact and `correction` is small.
