@@ -37,7 +37,7 @@ class BlockSums {
 
  private:
   static int64_t padded(int64_t columns) {
-    constexpr int64_t floats = sizeof(T) / sizeof(float);
+    constexpr int64_t floats = sizeof(T) / 4;
     return odd_lines(columns * floats) / floats;
   }
 

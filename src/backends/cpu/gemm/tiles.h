@@ -83,8 +83,8 @@ HWY_INLINE void write_tile(const Lanes<T> (&sums)[Rows][Vectors], const Target<T
   const int64_t rows = task.rows;
   const int64_t width = task.last_width;
   // If a lambda that sees the sums is inlined late, GCC stores them at every step.
-  const auto for_each_sum = [&](int64_t last_width, const auto& write)
-      __attribute__((always_inline)) {
+  const auto for_each_sum = [&](int64_t last_width,
+                                const auto& write) __attribute__((always_inline)) {
 #pragma GCC unroll 10
     for (int i = 0; i < Rows; ++i) {
       if (i > 0 && i == rows) break;
