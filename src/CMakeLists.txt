@@ -38,6 +38,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT WEFT_SANITIZE)
     backends/cpu/elementwise.cpp backends/cpu/softmax_rows.cpp
     backends/cpu/softmax_column_loops.cpp backends/cpu/attention/score_rows.cpp
     PROPERTIES COMPILE_OPTIONS "-fschedule-insns;-fsched-pressure")
+  # On Arm it does so unasked, and the loads that it moves up push a tile's sums out of registers.
+  set_source_files_properties(backends/cpu/gemm/microkernel.cpp
+    PROPERTIES COMPILE_OPTIONS -fno-schedule-insns)
 endif()
 
 # Leaf loops inline thousands of temporaries. To track the scope of each takes four times as long.
