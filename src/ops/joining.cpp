@@ -24,28 +24,6 @@ struct Piece {
   [[nodiscard]] Alias infer(Inputs /*in*/) const { return place; }
 };
 
-/// Whether the strides that say anything fall from each dimension in `order` to the next.
-bool is_ordered(const Layout& x, const Dims& order) {
-  int64_t previous = INT64_MAX;
-  for (const int64_t d : order) {
-    if (x.shape[d] <= 1 || x.strides[d] == 0) continue;
-    if (x.strides[d] > previous) return false;
-    previous = x.strides[d];
-  }
-  return true;
-}
-
-/// `cat`, with the result's dimensions in this `order` in memory if the parts' are.
-Tensor cat_in_order(std::vector<Tensor> parts, int dim, const Dims& order) {
-  const auto follows = [&](const Tensor& part) { return is_ordered(impl(part), order); };
-  if (std::ranges::is_sorted(order) || !std::ranges::all_of(parts, follows))
-    return cat(std::move(parts), dim);
-  Dims places = order;
-  for (int i = 0; i < order.size(); ++i) places[order[i]] = i;
-  for (Tensor& part : parts) part = part.permute(order);
-  return cat(std::move(parts), places[dim]).permute(places);
-}
-
 /// One node for all the pieces of a tensor. With a node each, every piece's gradient would be as
 /// large as the whole.
 class Cut final : public Node {
@@ -75,7 +53,7 @@ class Cut final : public Node {
       parts.push_back(g.defined() ? std::move(g) : zero.expand(outputs[parts.size()].shape));
     }
     step.input_gradients[0] =
-        drops_dim_ ? stack(std::move(parts), dim_) : cat_in_order(std::move(parts), dim_, order_);
+        drops_dim_ ? stack(std::move(parts), dim_) : joined("cat", parts, dim_, order_);
   }
 
  private:
@@ -139,18 +117,31 @@ struct Cat {
   }
 };
 
+/// Whether the strides that say anything fall from each dimension in `order` to the next.
+bool is_ordered(const Layout& x, const Dims& order) {
+  int64_t previous = INT64_MAX;
+  for (const int64_t d : order) {
+    if (x.shape[d] <= 1 || x.strides[d] == 0) continue;
+    if (x.strides[d] > previous) return false;
+    previous = x.strides[d];
+  }
+  return true;
+}
+
+bool all_ordered(std::span<const Tensor> parts, const Dims& order) {
+  return std::ranges::all_of(parts, [&](const Tensor& x) { return is_ordered(impl(x), order); });
+}
+
 }  // namespace
 
 Layout assembled_layout(const Shape& shape, DType dtype, std::span<const Tensor> parts) {
-  const auto all_in = [&](const Dims& order) {
-    return std::ranges::all_of(parts, [&](const Tensor& x) { return is_ordered(impl(x), order); });
-  };
   // A part with one channel is in both orders, and leaves the choice to the others.
-  const bool channels_last = shape.size() == 4 && all_in({0, 2, 3, 1}) && !all_in({0, 1, 2, 3});
+  const bool channels_last =
+      shape.size() == 4 && all_ordered(parts, {0, 2, 3, 1}) && !all_ordered(parts, {0, 1, 2, 3});
   return channels_last ? channels_last_layout(shape, dtype) : contiguous_layout(shape, dtype);
 }
 
-Tensor joined(std::string_view op, std::span<Tensor> tensors, int dim) {
+Tensor joined(std::string_view op, std::span<Tensor> tensors, int dim, const Dims& order) {
   Cat join{op, dim, {}, {}};
   DType dtype = tensors[0].dtype();
   Shape shape = replaced(tensors[0].shape(), dim, 0);
@@ -162,7 +153,9 @@ Tensor joined(std::string_view op, std::span<Tensor> tensors, int dim) {
       fail<ShapeError>("{}: the result has more elements than memory can address", op);
     }
   }
-  join.layout = assembled_layout(shape, dtype, tensors);
+  join.layout = !order.empty() && all_ordered(tensors, order)
+                    ? ordered_layout(shape, order, dtype)
+                    : assembled_layout(shape, dtype, tensors);
   return std::move(dispatch(ErasedOp(join), tensors)[0]);
 }
 
