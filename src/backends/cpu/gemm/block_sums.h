@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
+#include "backends/cpu/block.h"
 #include "backends/cpu/gemm/planning.h"
 #include "core/blocks.h"
 
@@ -14,26 +14,21 @@ namespace weft::cpu {
 template <class T>
 class BlockSums {
  public:
-  struct Block {
-    T* data;
-    int64_t rows;
-    int64_t columns;
-    int64_t row_step;
-  };
-
-  BlockSums(Block c, bool is_apart, bool accumulates)
-      : c_(c), space_(is_apart ? c.rows * padded(c.columns) : 0), sums_(c) {
-    if (!is_apart) return;
-    sums_ = {space_.data(), c.rows, c.columns, padded(c.columns)};
-    if (accumulates) copy(c_, sums_);
+  BlockSums(const Block& c, int64_t rows, int64_t columns, bool is_apart, bool accumulates)
+      : c_(c),
+        rows_(rows),
+        columns_(columns),
+        space_(is_apart ? rows * padded(columns) : 0),
+        sums_(is_apart ? Block::dense(space_.data(), c.dtype, padded(columns)) : c) {
+    if (accumulates) copy_block(c_, sums_, rows_, columns_);
   }
 
-  [[nodiscard]] T* row(int64_t i) const { return sums_.data + i * sums_.row_step; }
+  [[nodiscard]] T* row(int64_t i) const {
+    return reinterpret_cast<T*>(sums_.data) + i * row_step();
+  }
   [[nodiscard]] int64_t row_step() const { return sums_.row_step; }
 
-  void write_back() const {
-    if (sums_.data != c_.data) copy(sums_, c_);
-  }
+  void write_back() const { copy_block(sums_, c_, rows_, columns_); }
 
  private:
   static int64_t padded(int64_t columns) {
@@ -41,12 +36,9 @@ class BlockSums {
     return odd_lines(columns * floats) / floats;
   }
 
-  static void copy(Block from, Block to) {
-    for (int64_t i = 0; i < from.rows; ++i)
-      std::copy_n(from.data + i * from.row_step, from.columns, to.data + i * to.row_step);
-  }
-
   Block c_;
+  int64_t rows_;
+  int64_t columns_;
   Scratch<T> space_;
   Block sums_;
 };

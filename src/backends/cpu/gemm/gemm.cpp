@@ -27,13 +27,6 @@ constexpr int64_t most_streaming_rows = 24;
 /// With up to this many, a B that stays in L2 is not worth packing either.
 constexpr int64_t most_unpacked_rows = 48;
 
-struct Range {
-  int64_t first;
-  int64_t count;
-
-  [[nodiscard]] int64_t end() const { return first + count; }
-};
-
 template <class T>
 class BlockedGemm {
  public:
@@ -210,8 +203,8 @@ class BlockedGemm {
     const bool packs_b = kept == nullptr && !borrows_b_;
     const Scratch<T> packed_b(packs_b ? depth_step_ * round_up(columns.count, width_) : 0);
     const BlockSums<T> sums(
-        {p_.c + rows.first * p_.columns + columns.first, rows.count, columns.count, p_.columns},
-        sums_apart(), p_.accumulates);
+        Block::dense(p_.c, dtype_of<T>, p_.columns).from(rows.first, columns.first), rows.count,
+        columns.count, sums_apart(), p_.accumulates);
     std::optional<PackedStrip<T>> packed_a;
     if (packs_a()) packed_a.emplace(depth_step_);
     const int64_t height =

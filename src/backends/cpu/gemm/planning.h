@@ -12,6 +12,14 @@ namespace weft::cpu {
 /// Rows per call of the microkernel: a multiple of the tall tiles' heights and of a cache line.
 inline constexpr int64_t strip_rows = 96;
 
+/// Neighbouring rows or columns.
+struct Range {
+  int64_t first;
+  int64_t count;
+
+  [[nodiscard]] int64_t end() const { return first + count; }
+};
+
 /// {0, step, 2 * step, ...}
 [[nodiscard]] inline Vector<int64_t> spaced_offsets(int64_t count, int64_t step) {
   Vector<int64_t> offsets(static_cast<size_t>(count));

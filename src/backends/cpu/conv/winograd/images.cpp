@@ -19,11 +19,6 @@ namespace {
 
 constexpr int64_t few_tiles = 256;
 
-struct Range {
-  int64_t first;
-  int64_t count;
-};
-
 class Problem {
  public:
   Problem(int64_t batch, Images<const float> x, Images<float> y, Size2d padding, Kernels kernels,
